@@ -1,0 +1,1 @@
+"""Records labelled frames from a simulator into shards."""

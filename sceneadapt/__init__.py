@@ -1,0 +1,1 @@
+"""Networks, adaptation methods, the training loop and evaluation."""

@@ -1,0 +1,1 @@
+"""The commands and their reports: parse, call the library, print."""
