@@ -19,7 +19,8 @@ def training_taxonomy(tables: Sequence[Taxonomy], choice: str | Path | None = No
     "native", "common", a taxonomy's name or a CSV file. Void classes are left out.
     """
     if choice not in (None, "native", "common"):
-        return load_taxonomy(str(choice))
+        chosen = load_taxonomy(str(choice))
+        return chosen if chosen.shipped else _without_void(chosen)
     distinct = list({table.classes: table for table in tables if table.scored}.values())
     if not distinct:
         raise SceneAdaptError("The sources have no classes. Choose a labelled dataset.")
@@ -28,7 +29,7 @@ def training_taxonomy(tables: Sequence[Taxonomy], choice: str | Path | None = No
         if len(defaults) == 1 and (default := defaults.pop()):
             return load_taxonomy(default)
     if len(distinct) == 1:
-        return Taxonomy(distinct[0].name, tuple(c for c in distinct[0].classes if c.trained))
+        return _without_void(distinct[0])
     if choice == "native":
         raise SceneAdaptError(
             f"The datasets have different classes ({', '.join(t.name for t in distinct)}), so "
@@ -55,6 +56,10 @@ def common_taxonomy(tables: Sequence[Taxonomy]) -> Taxonomy:
         if not any(hidden):
             classes.append(_merged_class(concepts, [own for own in parts if own]))
     return Taxonomy("common", tuple(sorted(classes, key=_position)))
+
+
+def _without_void(table: Taxonomy) -> Taxonomy:
+    return Taxonomy(table.name, tuple(entry for entry in table.classes if entry.trained))
 
 
 def _link_by_name(members: list[list[LabelClass]]) -> list[list[LabelClass]]:
