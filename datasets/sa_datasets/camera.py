@@ -83,6 +83,9 @@ class Camera:
             cy=self.cy * down,
         )
 
+    def cropped(self, top: int, left: int, height: int, width: int) -> Self:
+        return replace(self, width=width, height=height, cx=self.cx - left, cy=self.cy - top)
+
     def project(self, points: Matrix) -> Matrix:
         """World points (N, 3) as (u, v, depth) rows; depth is negative behind the camera."""
         projected = (points - (self.pose or Pose()).position) @ self.world_to_image.T

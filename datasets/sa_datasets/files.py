@@ -5,9 +5,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sa_datasets.errors import SceneAdaptError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 TEMPORARY_SUFFIX = ".tmp"
 
@@ -56,3 +59,26 @@ def read_json(path: Path, fix: str) -> Any:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise SceneAdaptError(f"{path} is not valid JSON ({error}). {fix}") from error
+
+
+def check_version(path: Path, version: int, supported: int) -> None:
+    if version > supported:
+        raise SceneAdaptError(
+            f"{path} has format version {version}, and this release reads up to {supported}. "
+            "Upgrade SceneAdapt to open it."
+        )
+
+
+def lock_folder(folder: Path) -> "BaseFileLock":
+    """Create a folder and take its lock, which the system frees if the process dies."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock", thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise SceneAdaptError(
+            f"Another process is writing to {folder}. Wait for it, or choose another folder."
+        ) from None
+    return lock
