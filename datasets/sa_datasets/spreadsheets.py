@@ -87,7 +87,8 @@ def _protect(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _unprotect(cell: str) -> str:
+def _cell_text(cell: str) -> str:
+    cell = cell.strip().strip("\0")
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
@@ -106,7 +107,7 @@ def _split(path: Path, text: str, separator: str) -> dict[int, list[str]]:
     """The cells of each line that is neither empty nor a comment, by line number."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
-        lines = [(reader.line_num, [_unprotect(cell.strip()) for cell in row]) for row in reader]
+        lines = [(reader.line_num, [_cell_text(cell) for cell in row]) for row in reader]
     except csv.Error as error:
         raise SceneAdaptError(f"{path} is not a CSV file ({error}). Save it as one.") from error
     return {n: cells for n, cells in lines if any(cells) and cells[0][:2] != "# "}

@@ -77,6 +77,8 @@ def write_class_table(path: Path, taxonomy: Taxonomy) -> None:
         concepts, core = ("; ".join(vocabulary.words_for(s)) for s in (entry.concepts, entry.core))
         role = "" if entry.role is Role.REGULAR else entry.role.value
         mostly = "" if core == concepts else core
+        if not entry.concepts:
+            concepts, role = "void", ""
         rows.append([number, entry.name, *entry.colour, concepts, mostly, role])
     write_csv(path, ["id", "name", "r", "g", "b", "concept", "mostly", "role"], rows)
 
@@ -147,6 +149,8 @@ def _label_class(row: Row, number: int, place_by_name: bool) -> LabelClass:
 
 def _narrowed(entry: LabelClass, table: list[LabelClass]) -> LabelClass:
     """Beside a class "bus", the class "vehicle" means the other vehicles."""
+    if entry.role in (Role.UNSCORED, Role.VOID):
+        return entry  # such a class is often "one of the others, but unclear which"
     narrower = (other.concepts for other in table if other.concepts < entry.concepts)
     concepts = entry.concepts.difference(*narrower) or entry.concepts
     return replace(entry, concepts=concepts, core=entry.core & concepts or concepts)

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from sa_datasets.spreadsheets import plain
 from sa_datasets.taxonomies.catalogue import conventions
 from sa_datasets.taxonomies.taxonomy import IGNORE, LabelClass, Taxonomy
-from sa_datasets.taxonomies.vocabulary import words_for
 
 
 class Destination(NamedTuple):
@@ -57,7 +56,8 @@ def _destination(entry: LabelClass, target: Taxonomy, namesake: int) -> Destinat
             holder = namesake if namesake in holders else holders[0]
             if concepts == entry.concepts:
                 return Destination(holder)
-            return Destination(holder, f"mostly {', '.join(words_for(concepts))}", exception=True)
+            rest = ", ".join(other.name for i, other in overlapping.items() if i != holder)
+            return Destination(holder, f"mostly; also {rest}" if rest else "mostly", exception=True)
     if namesake != IGNORE and not (entry.placed and target.classes[namesake].placed):
         return Destination(namesake, "same name")
     names = ", ".join(other.name for other in overlapping.values())

@@ -46,7 +46,7 @@ def common_taxonomy(tables: Sequence[Taxonomy]) -> Taxonomy:
     """
     members = [[c for c in table.classes if c.role is Role.REGULAR] for table in tables]
     members = _link_by_name(members)
-    classes = []
+    classes: dict[str, LabelClass] = {}
     for concepts in _merge_overlaps(entry.concepts for own in members for entry in own):
         parts = [[entry for entry in own if entry.concepts & concepts] for own in members]
         hidden = (
@@ -54,8 +54,20 @@ def common_taxonomy(tables: Sequence[Taxonomy]) -> Taxonomy:
             for own, table in zip(parts, tables, strict=True)
         )
         if not any(hidden):
-            classes.append(_merged_class(concepts, [own for own in parts if own]))
-    return Taxonomy("common", tuple(sorted(classes, key=_position)))
+            entry = _merged_class(concepts, [own for own in parts if own])
+            # A merged class may have been given the name of an unplaced one, which then joins it.
+            twin = classes.get(plain(entry.name), entry)
+            classes[plain(entry.name)] = replace(
+                entry if entry.placed else twin,
+                concepts=entry.concepts | twin.concepts,
+                core=entry.core | twin.core,
+            )
+    if not classes:
+        raise SceneAdaptError(
+            f"{' and '.join(table.name for table in tables)} have no class in common. "
+            "Choose a named taxonomy."
+        )
+    return Taxonomy("common", tuple(sorted(classes.values(), key=_position)))
 
 
 def _without_void(table: Taxonomy) -> Taxonomy:
