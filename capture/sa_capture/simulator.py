@@ -1,6 +1,7 @@
 """All that the recorder asks of a simulator."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import NamedTuple
@@ -46,13 +47,14 @@ class Backend:
 
     path: str  # module:Class
     folder: str  # its datasets' default home under the data root
-    # A remote simulator runs on a server and gives consecutive frames to one worker. A local one
-    # gives any frame at any time, the same whatever other frames or views it is asked for.
+    # A remote simulator is also given a Server and all the towns that it must have, and moves on
+    # by one frame at each shot. A local one gives any frame at any time, the same whatever other
+    # frames or views it is asked for.
     remote: bool
 
-    def load(self) -> type[Simulator]:
+    def load(self) -> Callable[..., Simulator]:
         module, name = self.path.split(":")
-        simulator: type[Simulator] = getattr(import_module(module), name)
+        simulator: Callable[..., Simulator] = getattr(import_module(module), name)
         return simulator
 
 
