@@ -60,6 +60,8 @@ def _destination(entry: LabelClass, target: Taxonomy, namesake: int) -> Destinat
             return Destination(holder, f"mostly; also {rest}" if rest else "mostly", exception=True)
     if namesake != IGNORE and not (entry.placed and target.classes[namesake].placed):
         return Destination(namesake, "same name")
+    if not entry.trained:
+        return Destination(IGNORE, "void")
     names = ", ".join(other.name for other in overlapping.values())
     if len(overlapping) > 1:
         return Destination(IGNORE, f"spans {names}")

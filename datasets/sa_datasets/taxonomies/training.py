@@ -99,7 +99,7 @@ def _merged_class(concepts: frozenset[str], parts: list[list[LabelClass]]) -> La
     whole = [entry.name for entry in familiar if entry.concepts <= concepts]
     if len(words := words_for(concepts)) == 1:
         name = words[0]
-    elif 1 <= len(whole) <= 3:
+    elif 1 <= len(whole) <= 4:
         name = " + ".join(whole)
     else:
         names = (" + ".join(entry.name for entry in own) for own in parts)

@@ -1,5 +1,8 @@
 """Numbers as people read them, on pages and in the terminal."""
 
+from collections.abc import Mapping
+from itertools import islice
+
 
 def percent(share: float | None) -> str:
     """A share of 0 to 1. One that is small but present never reads as zero."""
@@ -12,5 +15,15 @@ def thousands(count: int) -> str:
     return f"{count:,}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def css_colour(rgb: tuple[int, int, int]) -> str:
     return "#" + bytes(map(int, rgb)).hex()
+
+
+def tally(counts: Mapping[str, int], limit: int = 6) -> str:
+    """As in "120 train, 40 val"."""
+    shown = ", ".join(f"{count:,} {name}" for name, count in islice(counts.items(), limit))
+    return shown + (f" and {len(counts) - limit:,} more" if len(counts) > limit else "")

@@ -34,6 +34,7 @@ def write_page(path: Path, template: str, **context: object) -> None:
         lstrip_blocks=True,
     )
     environment.filters |= {
+        "counted": formats.counted,
         "css_colour": formats.css_colour,
         "data_uri": data_uri,
         "percent": formats.percent,
