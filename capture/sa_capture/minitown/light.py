@@ -1,6 +1,5 @@
 """Turns the weather into light, and light into a photograph. Colours are linear RGB."""
 
-import math
 from functools import cache
 
 import cv2
@@ -65,7 +64,7 @@ class Light:
         self.lamps_on = altitude < 4
         self.lamp = _rgb(*lamp_colour) * (0.3 * self.lamps_on)
         self.wetness = weather.wetness / 100
-        self._extinction = 0.0012 + 0.0005 * weather.fog_density  # per metre
+        self._extinction = 0.0007 + 0.00028 * weather.fog_density  # per metre
         # Like a camera's automatic exposure, this makes up for only part of the darkness.
         on_ground = float((self._ambient + self.sun * max(towards_sun[2], 0.35)).mean())
         self.exposure = 1.15 * (on_ground + 0.03) ** -0.6
@@ -87,7 +86,7 @@ class Light:
         bounced = self.sun * (0.07 * (1 - seen.normal[2]))
         colour = self.albedo(seen) * (skylight + bounced + self.lamp * lamplight)
         glossy = np.flatnonzero(seen.gloss)
-        shiny = Surfaces._make(part[..., glossy] for part in seen)
+        shiny = Surfaces._make(part.take(glossy, axis=-1) for part in seen)
         mirrored = shiny.mirrored_view
         fresnel = 0.07 + 0.6 * (1 + dot(shiny.view, shiny.normal)) ** 3
         surroundings = self.sky(mirrored) * np.where(

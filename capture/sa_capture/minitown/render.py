@@ -157,11 +157,13 @@ class LitBackdrop:
         seen, scenery = backdrop.seen, backdrop.scenery
         self._direct = light.direct(seen)
         facing = np.flatnonzero(self._direct[0])
-        shaded = scenery.solid.blocks(backdrop.starts[:, facing], light.towards_sun)
+        shaded = scenery.solid.blocks(backdrop.starts.take(facing, axis=1), light.towards_sun)
         self._direct[:, facing[shaded]] = 0
         self._sunlit = facing[~shaded]
         column, row = (
-            self._from_sun(backdrop.starts[:, self._sunlit]).clip(0, _CELLS - 1).astype(int)
+            self._from_sun(backdrop.starts.take(self._sunlit, axis=1))
+            .clip(0, _CELLS - 1)
+            .astype(int)
         )
         self._sun_cells = row * _CELLS + column
 
@@ -176,7 +178,7 @@ class LitBackdrop:
         self._scattered = colour * clarity
         self._direct *= clarity
         self._beamed = (
-            light.albedo(seen) * (0.5 * clarity * backdrop.lowness) if light.lamps_on else 0
+            light.albedo(seen) * (0.3 * clarity * backdrop.lowness) if light.lamps_on else 0
         )
 
     def _from_sun(self, points: Floats) -> Floats:
@@ -188,13 +190,14 @@ class LitBackdrop:
     def _add_water(self, colour: Floats) -> None:
         light, seen = self.light, self.backdrop.seen
         pixels, sources = self.backdrop.reflections
-        x, y, _ = seen.point[:, pixels]
+        x, y = seen.point[:2].take(pixels, axis=1)
         depth = blotches_at(x, y, 45) + light.weather.precipitation_deposits / 45 - 2.3
         water = np.maximum(np.clip(3 * depth, 0, 1), 0.45 * light.wetness)
-        share = water * (0.07 + 0.75 * (1 + seen.view[2, pixels]) ** 4)
-        mirrored = colour[:, sources] + self._direct[:, sources]
-        mirrored[:, sources < 0] = 0.8 * light.horizon
-        colour[:, pixels] += (mirrored - colour[:, pixels]) * share
+        grazing = np.square(1 + seen.view[2][pixels])
+        share = water * (0.07 + 0.75 * grazing**2)
+        for channel, direct, sky in zip(colour, self._direct, light.horizon, strict=True):
+            mirrored = np.append(channel + direct, 0.8 * sky)[sources]
+            channel[pixels] += (mirrored - channel[pixels]) * share
 
     def draw(self, moment: Moment) -> Picture:
         backdrop, light, seen = self.backdrop, self.light, self.backdrop.seen

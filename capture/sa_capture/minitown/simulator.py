@@ -78,8 +78,9 @@ class Minitown(Simulator):
         if view.category == "pedestrian":
             (place, facing), z, size = self._timetable.stroll(seconds), KERB, _WALKER
         else:
-            shape = SHAPES["bus" if view.category == "bus" else "saloon"]
-            place, facing = self._timetable.ride(seconds + _HEAD_START, shape.length)
+            is_bus = view.category == "bus"
+            shape = SHAPES["bus" if is_bus else "saloon"]
+            place, facing = self._timetable.ride(seconds + _HEAD_START, shape.length, is_bus)
             z, size = 0.0, (shape.length, shape.width, shape.roof)
         place += complex(*self.scene.centre)
         carrier = Pose(place.real, place.imag, z, yaw=math.degrees(cmath.phase(facing)))

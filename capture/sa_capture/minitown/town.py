@@ -12,6 +12,7 @@ from sa_capture.minitown.mesh import Mesh, join, patch, skin, triangles
 from sa_capture.minitown.streets import KERB, LANE, REACH
 from sa_capture.minitown.styles import Style
 
+_HORIZON = 2 * REACH  # where the ground ends
 _PAINT_HEIGHT = 0.01
 _SQUARE = 16.0  # metres along the side of a park
 _VISTA_SPREAD = 0.07  # metres that the vista widens to each side, per metre
@@ -48,7 +49,7 @@ class Town:
 
     def _ground(self) -> Iterator[Mesh]:
         style, junction = self.style, self.junction
-        yield patch((-REACH, REACH), (-REACH, REACH), 0, style.road)
+        yield patch((-_HORIZON, _HORIZON), (-_HORIZON, _HORIZON), 0, style.road)
         kerbstone = Paint(Tag.SIDEWALK, "a8a8a4", Texture.STONE)
         for street, arm in enumerate(junction.arms):
             offsets = [*(junction.kerb + np.array([0, 0.25, 0.25 + junction.verge])), junction.edge]
@@ -57,8 +58,8 @@ class Town:
             yield skin([verge, walk], [KERB, KERB], style.land)
             yield skin([walk, back], [KERB, KERB], style.sidewalk)
             straight = junction.arms[(street + 1) % len(junction.arms)] == -arm
-            along = (-2 * REACH if straight else junction.edge, 2 * REACH)
-            yield patch(along, (-2 * REACH, -junction.edge), KERB, style.land).at(0, arm)
+            along = (-_HORIZON if straight else junction.edge, _HORIZON)
+            yield patch(along, (-_HORIZON, -junction.edge), KERB, style.land).at(0, arm)
 
     def _markings(self) -> Iterator[Mesh]:
         """Those of a street that leaves along +x."""

@@ -27,6 +27,7 @@ _REACTION = 0.5  # seconds between one driver's start and the next's
 _GAP = 1.8  # metres between queueing vehicles
 _QUEUE = 32.0  # the longest queue that clears the junction within a phase
 _WALK = 70.0  # metres from the junction at which people come and go
+_RIDE = 1.5  # phases for which a camera stays on one vehicle
 _PHASES_ALIVE = 8  # how long before or after its phase anything can be in the town
 
 
@@ -112,21 +113,22 @@ class Timetable:
                     movers.append(Mover(body, *pose, 0.4, 0.5, False))
         return movers
 
-    def ride(self, seconds: float, length: float) -> tuple[complex, complex]:
+    def ride(self, seconds: float, length: float, lag: int) -> tuple[complex, complex]:
         """The middle and direction of a vehicle that carries cameras.
 
         The town is small, so a ride passes the junction once and the next begins on another street.
+        Carriers whose `lag` differs pass that many phases apart.
         """
-        ride = math.floor(seconds / (2.5 * PHASE) + 0.3)
-        trip = self._phase(math.floor(2.5 * ride)).carrier
-        seconds -= (2.5 * ride) % 1 * PHASE
+        ride = math.floor((seconds / PHASE - lag + 0.5) / _RIDE)
+        trip = self._phase(math.floor(ride * _RIDE) + lag).carrier
         return trip.path.pose(trip.distance(seconds) - length / 2, 0.62 * length)
 
     def stroll(self, seconds: float) -> tuple[complex, complex]:
-        """The place and direction of a pedestrian who carries cameras round each corner in turn."""
+        """The place and direction of a pedestrian who takes cameras round each corner in turn."""
         corner, walked = divmod(1.3 * seconds, 60)
-        path = Path(self._junction.route(int(corner), int(corner) + 1, self._junction.edge - 0.45))
-        return path.pose(path.length / 2 - 40 + walked, 3.0)
+        path = Path(self._junction.route(int(corner), int(corner) + 1, self._junction.edge - 0.65))
+        distance = path.length / 2 - 40 + walked
+        return path.pose(distance, 0.1)[0], path.pose(distance, 4.0)[1]
 
     def _plan(self, number: int) -> _Phase:
         rng = np.random.default_rng([self._seed, 1, number + 2 * _PHASES_ALIVE])
@@ -163,7 +165,7 @@ class Timetable:
     def _walk(self, rng: np.random.Generator, closed: int, start: float) -> Trip:
         """Round a corner, or across the street that is closed from `start` on."""
         junction = self._junction
-        offset = rng.uniform(junction.kerb + max(junction.verge + 0.5, 1.4), junction.edge - 1.0)
+        offset = rng.uniform(junction.kerb + max(junction.verge + 0.5, 1.4), junction.edge - 1.15)
         speed, way = rng.uniform(1.15, 1.6), rng.choice([1, -1])
         if rng.random() < 0.5:
             street = int(rng.integers(self._streets))
