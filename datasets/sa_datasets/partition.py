@@ -31,7 +31,8 @@ class Recipe:
             raise unknown_name("way to split", self.by, ("block", "frame"))
         if len(self.ratios) != 3 or min(self.ratios) < 0 or not 0 < sum(self.ratios) < np.inf:
             raise SceneAdaptError(
-                f"The ratios {self.ratios} do not fit train, val and test. Give three, as in 60/20/20."
+                f"The ratios {self.ratios} do not fit train, val and test. "
+                "Give three, as in 60/20/20."
             )
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sa_datasets.camera import Camera
-from sa_datasets.taxonomies import Taxonomy
+from sa_datasets.taxonomies import IGNORE, Taxonomy
 
-IGNORE = 255
+__all__ = ["IGNORE", "DatasetInfo", "Pixels", "Sample", "Window"]
 
 Pixels = NDArray[np.uint8]
 

@@ -1,4 +1,4 @@
-"""Turns a sample into compressed tiles. This is the costly half of writing; any thread may do it."""
+"""Turns a sample into compressed tiles: the costly half of writing, which any thread may do."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -74,11 +74,11 @@ class ShardWriter:
 
     def append(self, sample: Sample | EncodedSample) -> None:
         encoded = encode_sample(sample) if isinstance(sample, Sample) else sample
-        row, classes = encoded.row, len(self._info.classes)
-        if unknown := (np.flatnonzero(encoded.label_counts[classes:IGNORE]) + classes).tolist():
+        row, classes = encoded.row, self._info.classes
+        if unknown := set(np.flatnonzero(encoded.label_counts).tolist()) - {IGNORE, *classes.ids}:
             raise SceneAdaptError(
-                f"The label of {row['key']!r} holds {unknown}, which are not among the {classes} "
-                f"ids of {self._info.classes.name}. Correct the label or the class table."
+                f"The label of {row['key']!r} holds {sorted(unknown)}, which {classes.name} has no "
+                "class for. Correct the label or the class table."
             )
         written = []
         for channel in CHANNELS:
@@ -94,7 +94,7 @@ class ShardWriter:
             array.id.write_direct_chunk((0,), jpeg.chunk)
             written.append((name, jpeg._replace(chunk=b"")))
         self._tiles.append(written)
-        self._class_counts.append(encoded.label_counts[:classes])
+        self._class_counts.append(encoded.label_counts[: len(classes)])
         self._rows.append({**row, "moment": self._moment(row)})
 
     def close(self) -> None:
