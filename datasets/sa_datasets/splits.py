@@ -154,7 +154,7 @@ def _make(
 ) -> Outcome:
     taken: dict[int, str] = {}
     out_of_step = []
-    for view in _other_views(folder, index):
+    for view in other_views(folder, index):
         if view.resolve() in disregarded or not split_path(view, name).exists():
             continue
         theirs, their_index = read_split(split_path(view, name)), build_index(open_shards(view))
@@ -179,7 +179,7 @@ def _store(outcome: Outcome, name: str) -> Outcome:
     return outcome._replace(written=True)
 
 
-def _other_views(folder: Path, index: pd.DataFrame) -> list[Path]:
+def other_views(folder: Path, index: pd.DataFrame) -> list[Path]:
     """The datasets beside `folder` that show its recording through other cameras."""
     own_views = {view.encode() for view in index["view"].unique()}
     if own_views == {b""}:

@@ -11,7 +11,7 @@ import pandas as pd
 from sa_datasets.dataset import Dataset, open_dataset
 from sa_datasets.errors import SceneAdaptError
 from sa_datasets.partition import PARTS
-from sa_datasets.splits import _other_views as other_views
+from sa_datasets.splits import other_views as other_views
 from sa_datasets.splits import read_split, split_names, split_path
 
 _OFFICIAL = "(official)"  # no stored split can have this name
