@@ -38,7 +38,7 @@ def plain(text: str) -> str:
 def read_csv(path: Path, columns: Mapping[str, Collection[str]], required: str) -> list[Row]:
     """The rows below the header, which is the first line that names the `required` column.
 
-    `columns` gives the other spellings of each column that matters; the rest are left out.
+    `columns` gives the other spellings of each column that matters; the rest keep their own.
     """
     spellings = {word: name for name, others in columns.items() for word in (name, *others)}
     text = _read_text(path)
@@ -56,7 +56,7 @@ def read_csv(path: Path, columns: Mapping[str, Collection[str]], required: str) 
         )
     _, header_line, order = min(headers)
     header = tables[order][header_line]
-    names = [spellings.get(plain(cell)) for cell in header]
+    names = [spellings.get(plain(cell), cell) for cell in header]
     for name in columns:
         if names.count(name) > 1:
             twins = [cell for cell, other in zip(header, names, strict=True) if other == name]
@@ -67,7 +67,7 @@ def read_csv(path: Path, columns: Mapping[str, Collection[str]], required: str) 
     rows = []
     for line, cells in tables[order].items():
         if line > header_line and cells != header:
-            row = Row(path, line, {n: c for n, c in zip(names, cells, strict=False) if n})
+            row = Row(path, line, dict(zip(names, cells, strict=False)))
             if any(cells[len(header) :]):
                 raise row.error(
                     f"there are more cells than the header has columns. "

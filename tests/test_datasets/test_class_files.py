@@ -94,6 +94,7 @@ def test_a_users_taxonomy_needs_only_names_and_the_narrower_class_wins(saved):
         ("id,name\n1.000,a\n", "the id is '1.000'"),
         ("id,name\n300,a\n", "from 0 to 255"),
         ("id,name\n255,road\n", "means 'ignore'"),
+        ("code,name\n1,a\n2,b\n", "'code' might hold the ids"),
         ("id,name\n0,\n", "no name"),
         ("name,r,g,b\na,1,2,\n", "the blue value is ''"),
         ("name,colour\na,red\n", "'red' is no colour"),

@@ -120,6 +120,14 @@ def _numbered_rows(path: Path) -> list[tuple[int, Row]]:
         return [(_byte(row, "id", row["id"]), row) for row in rows]
     if len(rows) > IGNORE:
         raise rows[IGNORE].error(f"labels hold at most {IGNORE} classes. Merge or drop some.")
+    for column in rows[0].cells if rows else ():
+        cells = [row[column] for row in rows]
+        numbers = column not in _COLUMNS and all(map(str.isdecimal, cells))
+        if numbers and len(set(cells)) == len(cells) and cells != list(map(str, range(len(rows)))):
+            raise SceneAdaptError(
+                f"{path} has no 'id' column, and {column!r} might hold the ids. Name that column "
+                "'id' if it does, and otherwise add one."
+            )
     return list(enumerate(rows))
 
 
