@@ -65,7 +65,7 @@ def _class_examples(dataset: Dataset) -> list[int]:
             row = counts[:, number].argmax()
             most[number] = counts[row, number]
             best[number] = int(positions[row]), np.flatnonzero(counts[row]).tolist()
-        totals += counts.sum(axis=0)
+        totals += counts.sum(axis=0, dtype=np.int64)
     examples, seen = [], set[int]()
     for number in sorted(best, key=lambda number: totals[number]):
         if number not in seen:

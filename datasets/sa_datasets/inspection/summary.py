@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sa_datasets.conversion.report import SKIPPED
 from sa_datasets.dataset import Dataset
 from sa_datasets.files import read_json
+from sa_datasets.manifest import NOTES
 from sa_datasets.splits import stored_splits
 from sa_datasets.taxonomies import IGNORE, destinations
 
@@ -67,7 +67,7 @@ def summarise(dataset: Dataset) -> Summary:
     pixels, frames = np.zeros((2, len(taxonomy)), np.int64)
     for _, stored, mapped in counts_by_shard(dataset):
         own += stored.sum(axis=0, dtype=np.int64)
-        pixels += mapped.sum(axis=0)
+        pixels += mapped.sum(axis=0, dtype=np.int64)
         frames += np.count_nonzero(mapped, axis=0)
     total = int((index["height"] * index["width"] * index["labelled"]).sum())
 
@@ -113,18 +113,24 @@ def summarise(dataset: Dataset) -> Summary:
 
 def counts_by_shard(
     dataset: Dataset,
-) -> Iterator[tuple[NDArray[np.intp], NDArray[np.uint32], NDArray[np.int64]]]:
+) -> Iterator[tuple[NDArray[np.intp], NDArray[np.uint32], NDArray[np.uint32]]]:
     """Positions of samples, with their pixels by stored class and by the taxonomy's class.
 
     A shard at a time, since all counts at once could take hundreds of megabytes.
     """
     lookup = dataset.lookup[: len(dataset.info.classes)]
-    # Floats multiply far faster than integers, and are exact at these sizes.
-    merge = (lookup[:, None] == np.arange(len(dataset.taxonomy))).astype(np.float64)
+    # Columns are copied and added, since a matrix product would wake BLAS's threads each time.
+    kept = np.flatnonzero(lookup != IGNORE)
+    firsts = kept[np.unique(lookup[kept], return_index=True)[1]]
+    others = np.setdiff1d(kept, firsts).tolist()
     rows = dataset.index["row"].to_numpy()
     for number, positions in dataset.index.groupby("shard").indices.items():
         stored = dataset.shards[int(str(number))].class_counts()[rows[positions]]
-        yield np.asarray(positions), stored, (stored @ merge).astype(np.int64)
+        mapped = np.zeros((len(stored), len(dataset.taxonomy)), np.uint32, order="F")
+        mapped[:, lookup[firsts]] = stored[:, firsts]
+        for other in others:
+            mapped[:, lookup[other]] += stored[:, other]
+        yield np.asarray(positions), stored, mapped
 
 
 def _tally(values: "pd.Series[str]") -> dict[str, int]:
@@ -144,5 +150,5 @@ def _split_sizes(dataset: Dataset) -> dict[str, dict[str, int]]:
 
 
 def _skipped(dataset: Dataset) -> list[dict[str, Any]]:
-    path = dataset.path / SKIPPED
+    path = dataset.path / NOTES / "skipped.json"
     return list(read_json(path, "Delete it; the samples do not need it.")) if path.exists() else []
