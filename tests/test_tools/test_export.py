@@ -132,6 +132,14 @@ def test_a_failed_export_leaves_things_as_they_were(data_root):
     assert not Path("new").exists()
 
 
+@pytest.mark.parametrize("layout", [png, cityscapes])
+def test_a_dataset_without_classes(data_root, layout):
+    video = DatasetInfo("video", Taxonomy.from_names("video", []), "video")
+    write_dataset(data_root / "video", video, [replace(street(0), label=None)])
+    layout("video")
+    np.testing.assert_array_equal(pixels(OUT / listed()[0]["image"]), street(0).image)
+
+
 def test_labels_that_would_all_be_empty_are_refused(data_root):
     own = DatasetInfo("folder", Taxonomy.from_names("own", ["crane"]), "own")
     write_dataset(data_root / "own", own, [painted(0, [0] * 10)])
