@@ -78,13 +78,14 @@ class Light:
             14 * height, 1
         )
         colour = _mix(colour, self._clouds * (1 - 0.1 * noise), cover)
-        return colour + self.sun * (0.7 * np.maximum(dot(view, self.towards_sun), 0) ** 32)
+        halo: Floats = 0.7 * np.maximum(dot(view, self.towards_sun), 0) ** 32
+        return colour + self.sun * halo
 
     def scattered(self, seen: Surfaces, openness: Floats | float, lamplight: Floats) -> Floats:
         """The light that leaves surfaces where the sun does not reach them."""
         skylight = self._ambient * ((0.82 + 0.18 * seen.normal[2]) * openness)
         bounced = self.sun * (0.07 * (1 - seen.normal[2]))
-        colour = self.albedo(seen) * (skylight + bounced + self.lamp * lamplight)
+        colour: Floats = self.albedo(seen) * (skylight + bounced + self.lamp * lamplight)
         glossy = np.flatnonzero(seen.gloss)
         shiny = Surfaces._make(part.take(glossy, axis=-1) for part in seen)
         mirrored = shiny.mirrored_view
@@ -105,7 +106,8 @@ class Light:
 
     def albedo(self, seen: Surfaces) -> Floats:
         """Rain darkens whatever it can lie on."""
-        return seen.albedo * (1 - 0.4 * self.wetness * np.maximum(seen.normal[2], 0))
+        darkening: Floats = 0.4 * self.wetness * np.maximum(seen.normal[2], 0)
+        return np.asarray(seen.albedo * (1 - darkening))
 
     def clarity(self, distance: Floats) -> Floats:
         """The share of light that gets through the haze. Even the sky keeps a little."""

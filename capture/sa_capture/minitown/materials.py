@@ -2,13 +2,13 @@
 
 from enum import IntEnum
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+Floats = NDArray[Any]  # float32 throughout, which NumPy's stubs lose in arithmetic
 
 TEXELS = 256  # along a texture's side
 TILE = 4.0  # metres after which a texture repeats
@@ -150,4 +150,4 @@ def sample_texture(texture: NDArray[np.int32], u: Floats, v: Floats, footprint: 
     """Brightness at (u, v), blurred to a pixel's footprint so that it does not alias. Metres."""
     level = np.log2(np.clip(footprint * (1.4 * TEXELS / TILE), 1, 2 ** (LEVELS - 1)))
     page = texture * LEVELS + level.astype(np.int32)
-    return _atlas().take(page * TEXELS**2 + texel(u, v, TILE))
+    return np.asarray(_atlas().take(page * TEXELS**2 + texel(u, v, TILE)))

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from sa_capture.minitown.materials import Floats, Paint
+from sa_capture.minitown.streets import Line
 
 Span = tuple[float, float]
 Point = tuple[float, float, float]
@@ -88,7 +89,7 @@ def panel(x: Span, y: float, z: Span, paint: Paint) -> Mesh:
     return triangles(np.array(corners)[_QUAD], paint)
 
 
-def skin(lines: Sequence[NDArray[np.complex128]], heights: Sequence[float], paint: Paint) -> Mesh:
+def skin(lines: Sequence[Line], heights: Sequence[float], paint: Paint) -> Mesh:
     """The surface stretched over level polylines that have equally many points."""
     plan = np.array(lines)
     grid = np.stack([plan.real, plan.imag, np.outer(heights, np.ones(plan.shape[1]))], -1)

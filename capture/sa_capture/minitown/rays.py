@@ -44,7 +44,7 @@ class Surfaces(NamedTuple):
 
     @property
     def mirrored_view(self) -> Floats:
-        return self.view - 2 * dot(self.view, self.normal) * self.normal
+        return np.asarray(self.view - 2 * dot(self.view, self.normal) * self.normal)
 
 
 class Solid:

@@ -17,7 +17,7 @@ from sa_capture.minitown.light import Light, blotches_at
 from sa_capture.minitown.materials import Floats, Glow, Tag
 from sa_capture.minitown.mesh import join
 from sa_capture.minitown.rays import Solid, Surfaces, dot
-from sa_capture.minitown.streets import KERB, REACH
+from sa_capture.minitown.streets import KERB, REACH, Line
 from sa_capture.minitown.town import Town
 from sa_capture.minitown.traffic import Mover
 from sa_datasets.camera import Camera, Pose
@@ -25,13 +25,14 @@ from sa_datasets.camera import Camera, Pose
 _CELLS = 1024  # along the side of a map of the town
 _CELL = 2 * REACH / _CELLS  # metres
 _BOX_CORNERS = np.array(list(product((0, 1), repeat=3)))
+_UPSIDE_DOWN = np.array([[1], [1], [-1]], np.float32)
 
 
 def _cells(metres: Floats) -> Floats:
     return metres / np.float32(_CELL) + _CELLS // 2
 
 
-def _map(outlines: Iterable[NDArray[np.complex128]], blur: float) -> NDArray[np.uint8]:
+def _map(outlines: Iterable[Line], blur: float) -> NDArray[np.uint8]:
     """The town from above: 255 inside the convex outlines, fading over `blur` metres."""
     plan = np.zeros((_CELLS, _CELLS), np.uint8)
     for outline in outlines:
@@ -124,10 +125,10 @@ class Backdrop:
         pixels = np.flatnonzero(paved)
         starts, upwards = (
             self.starts[:, pixels],
-            seen.view[:, pixels] * np.float32([[1], [1], [-1]]),
+            seen.view[:, pixels] * _UPSIDE_DOWN,
         )
         triangle, distance = self.scenery.solid.cast(starts, upwards)
-        u, v, _ = self.camera.project((starts + upwards * distance).T).T
+        u, v, _ = self.camera.project((starts + upwards * distance).T.astype(float)).T
         sources = v.clip(0, height - 1).astype(int) * width + u.clip(0, width - 1).astype(int)
         return pixels, np.where(triangle < 0, -1, sources)
 
@@ -138,7 +139,7 @@ class Backdrop:
         # A box that reaches behind the camera runs off the picture, on the sides where it lies.
         sideways = projected[..., :2] - (self.camera.cx, self.camera.cy)
         outwards = 1e9 * sideways * projected[..., 2:]
-        straddles = ~in_front.all(axis=1)[:, None, None]
+        straddles = ~in_front[..., None].all(axis=1, keepdims=True)
         corners = np.where(in_front[..., None], projected[..., :2], outwards)
         extremes = np.concatenate([corners, np.where(straddles, outwards, corners)], axis=1)
         return np.flatnonzero(_covered(extremes[in_front.any(axis=1)], *self.shape[::-1]))
@@ -222,12 +223,11 @@ class LitBackdrop:
         movers = moment.solid.surfaces(backdrop.eye, rays, *found, backdrop.camera.fx)
         colour[:, pixels] = self._shade(movers, moment, np.sqrt(dot(rays, rays)))
 
-        tags, depths, instances = seen.tag.copy(), seen.depth.copy(), seen.instance.copy()
-        tags[pixels], depths[pixels], instances[pixels] = movers.tag, movers.depth, movers.instance
-        shape = backdrop.shape
-        return Picture(
-            colour.reshape(3, *shape), *(flat.reshape(shape) for flat in (tags, depths, instances))
-        )
+        picture = Picture(colour, seen.tag.copy(), seen.depth.copy(), seen.instance.copy())
+        picture.tags[pixels] = movers.tag
+        picture.depth[pixels] = movers.depth
+        picture.instances[pixels] = movers.instance
+        return Picture._make(layer.reshape(*layer.shape[:-1], *backdrop.shape) for layer in picture)
 
     def _shade(self, movers: Surfaces, moment: Moment, ray_lengths: Floats) -> Floats:
         light, scenery = self.light, self.backdrop.scenery
@@ -238,5 +238,6 @@ class LitBackdrop:
         column, row = _cells(movers.point[:2]).clip(0, _CELLS - 1).astype(int)
         lamplight = 0.15 + scenery.lamplight[row, column] / np.float32(255)
         openness = np.minimum(0.6 + 0.4 * movers.point[2], 1)
-        colour = light.scattered(movers, openness, lamplight) + direct
-        return light.horizon + (colour - light.horizon) * light.clarity(movers.depth * ray_lengths)
+        colour: Floats = light.scattered(movers, openness, lamplight) + direct
+        clarity = light.clarity(movers.depth * ray_lengths)
+        return np.asarray(light.horizon + (colour - light.horizon) * clarity)

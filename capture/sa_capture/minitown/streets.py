@@ -1,11 +1,12 @@
 """The plan of a junction: where lanes, kerbs and crossings run."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Line = NDArray[np.complex128]
+Line = NDArray[Any]  # a polyline of places, x + yj
 
 REACH = 160.0  # metres from the junction to the end of every street
 LANE = 1.8  # from a street's centre line to the middle of a lane

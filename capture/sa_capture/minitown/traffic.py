@@ -39,7 +39,7 @@ class Path:
 
     def pose(self, distance: float, wheelbase: float) -> tuple[complex, complex]:
         """The place and direction of something whose two ends both follow the path."""
-        ends = [distance - wheelbase / 2, distance + wheelbase / 2]
+        ends = np.array([distance - wheelbase / 2, distance + wheelbase / 2])
         back, front = np.interp(ends, self._distances, self._line)
         return (back + front) / 2, (front - back) / abs(front - back)
 
