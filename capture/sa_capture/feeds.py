@@ -133,6 +133,9 @@ class LocalFeed:
         for frame in frames:
             yield owner(frame).receive()
 
+    def remarks(self) -> list[str]:
+        return []
+
     def close(self) -> None:
         for worker in self._workers:
             worker.close()
@@ -173,6 +176,12 @@ class RemoteFeed:
                 self._notify(f"{error} Trying again for up to {self._server.wait:g} s.")
                 self._reconnect()
                 self._notify(f"Connected to {self._server} again, at frame {frames[0]}.")
+
+    def remarks(self) -> list[str]:
+        """To be asked after the last frame."""
+        with suppress(ServerLostError):  # every frame is safe by now
+            return list(self._receive()) if self._recording else []
+        return []
 
     def close(self) -> None:
         self._dismiss()

@@ -1,6 +1,5 @@
 """Records scenes into datasets: the library side of `sa-capture`."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -16,6 +15,7 @@ from sa_capture.scenes import Scene
 from sa_capture.servers import Server, ServerError
 from sa_capture.simulator import SIMULATORS
 from sa_capture.storage import open_rig, outstanding, view_folder
+from sa_datasets.conversion.workers import usable_cores
 from sa_datasets.errors import SceneAdaptError, unknown_name
 from sa_datasets.files import data_root
 from sa_datasets.progress import Progress, no_progress
@@ -96,7 +96,7 @@ class Recorder:
             self._share_between_servers(unfinished)
         else:
             for plan in unfinished:
-                self._write(plan, LocalFeed(plan, self.workers or _cores(), self._cancel))
+                self._write(plan, LocalFeed(plan, self.workers or usable_cores(), self._cancel))
         return folders
 
     def _check(self, plan: Plan) -> None:
@@ -167,6 +167,8 @@ class Recorder:
                 self.notify(f"Carrying on with {names}: {stored} of {total} frames are stored.")
             self.progress(names, stored, total)
             rig.write(counted(rig.remaining))
+            for remark in feed.remarks():
+                self.notify(f"{names}: {remark}.")
 
 
 def _taken_from(queue: "SimpleQueue[Plan]") -> Iterator[Plan]:
@@ -175,7 +177,3 @@ def _taken_from(queue: "SimpleQueue[Plan]") -> Iterator[Plan]:
             yield queue.get_nowait()
     except Empty:
         return
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -161,7 +161,7 @@ class _Table:
         return _Table(self.path, f"{self.prefix}{key}.", values, keys)
 
     def number(self, key: str, default: float | None, low: float, high: float) -> float:
-        value = self.values.get(key, default)
+        value: Any = self.values.get(key, default)
         if not _within(value, low, high):
             raise self.error(key, f"a number from {low} to {high}")
         return float(value)

@@ -37,6 +37,10 @@ class Simulator(ABC):
     def shoot(self, frame: int, weather: Weather) -> list[Shot]:
         """One shot for each of `scene.views`, all of the moment `scene.seconds(frame)`."""
 
+    def remarks(self) -> list[str]:
+        """What a user should hear at the end and cannot see in the frames, as clauses."""
+        return []
+
     def close(self) -> None:  # noqa: B027 (most simulators have nothing to put back)
         """Leave the world as it was found."""
 

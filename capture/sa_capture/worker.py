@@ -6,6 +6,7 @@ It exchanges pickles with the recorder, over standard input and output:
     out  the name of the class table
     in   the frame numbers
     out  for each frame, an encoded sample of each view
+    out  the simulator's remarks
 
 A SceneAdaptError may take the place of any message out. When its input ends, however the
 recorder ended, it puts the simulator's world back and exits.
@@ -67,6 +68,7 @@ def _serve(send: Send, stop: Event) -> None:
         frames = pickle.load(sys.stdin.buffer)
         Thread(target=_stop_at_end_of_input, args=[stop], daemon=True).start()
         _record(plan, simulator, frames, send, stop)
+        send(simulator.remarks())
     except (SceneAdaptError, OSError) as error:
         send(error)  # before cleaning up, which may abort
     finally:

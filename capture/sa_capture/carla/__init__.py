@@ -1,0 +1,17 @@
+"""The CARLA back end. Nothing outside this package imports the client library."""
+
+import sys
+from importlib.util import find_spec
+
+from sa_datasets.errors import SceneAdaptError
+
+if find_spec("carla") is None:
+    raise SceneAdaptError(
+        "The CARLA client is not installed. It is published for Python 3.10 to 3.12 on x86-64 "
+        f"Linux and Windows; this is Python {sys.version.split()[0]} on {sys.platform}. Install "
+        "SceneAdapt under one of those, or use the built-in simulator with --sim minitown."
+    )
+
+from sa_capture.carla.simulation import Carla
+
+__all__ = ["Carla"]
