@@ -105,7 +105,7 @@ class Worker:
         how = f"by signal {-status}" if status < 0 else f"with status {status}"
         self._log.seek(0)
         said = self._log.read()[-1500:].decode(errors="replace").strip()
-        return f"The simulator's process ended {how}." + (f" It said:\n{said}\n" if said else "")
+        return f"The simulator's process ended {how}." + (f" It said:\n{said}" if said else "")
 
 
 class LocalFeed:
@@ -170,10 +170,10 @@ class RemoteFeed:
                 fruitless += 1
                 if fruitless == _FRUITLESS_STARTS:
                     raise ServerError(
-                        f"{error} That was the {fruitless}th failure in a row. Restart the server "
+                        f"{error}\nThat was the {fruitless}th failure in a row. Restart the server "
                         "and repeat the command to carry on."
                     ) from error
-                self._notify(f"{error} Trying again for up to {self._server.wait:g} s.")
+                self._notify(f"{error}\nTrying again for up to {self._server.wait:g} s.")
                 self._reconnect()
                 self._notify(f"Connected to {self._server} again, at frame {frames[0]}.")
 
