@@ -2,8 +2,9 @@
 
 import os
 import warnings
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -27,16 +28,14 @@ class Numbers(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> list[float]:
-        parts = str(value).split(",")
-        if len(parts) != len(self.name.split(",")):
-            self.fail(f"{value!r} is not {self.name}. Write them all, with commas.", param, ctx)
-        return [click.FLOAT.convert(part, param, ctx) for part in parts]
+        with suppress(ValueError):
+            numbers = [float(part) for part in str(value).split(",")]
+            if len(numbers) == len(self.name.split(",")):
+                return numbers
+        self.fail(f"{value!r} is not {self.name}. Write them all, with commas.", param, ctx)
 
 
-@click.command(
-    cls=Command,
-    epilog=f"\b\nFormats: {', '.join(list(ADAPTERS)[:7])},\n{', '.join(list(ADAPTERS)[7:])}.",
-)
+@click.command(cls=Command, epilog="\b\n" + fill(f"Formats: {', '.join(ADAPTERS)}.", 76))
 @click.argument("format_name", metavar="FORMAT")
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
@@ -55,7 +54,7 @@ class Numbers(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 @click.option("--stride", type=click.IntRange(1), help="mss, video: keep every Nth frame.")
 @click.option("--fps", type=float, help="video: frames to keep a second; 1 by default.")
 @click.option("--classes", metavar="CSV|NAME", help="folder: a class table, or a taxonomy.")
-@click.option("--labels", metavar="NAME", help="folder: the masks' folder, if it is not found.")
+@click.option("--labels", metavar="DIR", help="folder: the masks' folder, if it is not found.")
 @click.option(
     "--keep-unlabelled", is_flag=True, default=None, help="folder: keep images without a label."
 )
@@ -107,10 +106,11 @@ def _print(report: "Report") -> None:
     from rich.filesize import decimal
 
     from sa_datasets.conversion.report import SKIPPED
+    from sa_tools.reports.formats import counted
 
     console.print(
-        f"Wrote {report.frames:,} frames, {report.labelled:,} labelled, to {report.folder} "
-        f"({decimal(report.size)} in {report.shards:,} shards)."
+        f"Wrote {counted(report.frames, 'frame')}, {report.labelled:,} labelled, to "
+        f"{report.folder} ({decimal(report.size)} in {counted(report.shards, 'shard')})."
     )
     if report.splits:
         splits = ", ".join(f"{name} {count:,}" for name, count in report.splits.items())

@@ -50,7 +50,7 @@ def scan(name: str, source: Source, options: Mapping[str, Any]) -> Plan:
     others = lookalikes(source) if own or not adapter.recognises(source) else []
     if plan.frames and not others and (own or not plan.skipped):
         return plan
-    if not (others or plan.frames or plan.skipped):
+    if not (others or own or adapter.recognises(source)) or (own and not plan.entries):
         others = [n for n in OWN_DATA if n != name and load_adapter(n).recognises(source)]
     problem = nothing_usable(f"frame in {source.name}", plan.skipped)
     expected = f"The {name} format expects {adapter.LAYOUT}."

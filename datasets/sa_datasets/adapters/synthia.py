@@ -43,7 +43,7 @@ def _locate_in_al(split: str, scenario: str, date: str, name: str) -> Place:
 
 _EDITIONS = {
     "rand-cityscapes": _Edition(r"{}/(\d+)", "GT/LABELS", Place),
-    "rand-cvpr16": _Edition(r"{}/([^/]*\D[^/]*)(?<!_labelTrainIds)", "GT(?:TXT)?", Place),
+    "rand-cvpr16": _Edition(r"{}/([^/]*[^/\d][^/]*)(?<!_labelTrainIds)", "GT(?:TXT)?", Place),
     "seqs": _Edition(r"([^/]+)/{}/Stereo_(\w+)/Omni_(\w)/(\d+)", "GT/LABELS", _locate_in_seqs),
     "al": _Edition(r"(?:(train|test)/)?([^/]+)/([^/]+)/{}/(\d+)", "SemSeg", _locate_in_al),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from importlib import import_module
 
 from sa_datasets.errors import SceneAdaptError
 
@@ -13,13 +14,13 @@ _CONNECT_SECONDS = 10
 def cluster_executor(address: str, timeout: float = _CONNECT_SECONDS) -> Iterator[Executor]:
     """Its workers need this package, and the source and the output under the same paths."""
     try:
-        from distributed import Client, KilledWorker
+        distributed = import_module("distributed")
     except ImportError as error:
         raise SceneAdaptError(
             "--scheduler needs Dask. Install it with: pip install 'sceneadapt[dask]'"
         ) from error
     try:
-        client = Client(address, timeout=timeout, set_as_default=False)
+        client = distributed.Client(address, timeout=timeout, set_as_default=False)
     except (OSError, ValueError) as error:
         raise SceneAdaptError(
             f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
@@ -34,7 +35,7 @@ def cluster_executor(address: str, timeout: float = _CONNECT_SECONDS) -> Iterato
             ) from error
         try:
             yield client.get_executor(pure=False)
-        except KilledWorker as error:
+        except distributed.KilledWorker as error:
             raise SceneAdaptError(
                 "Several workers died on the same shard, perhaps for lack of memory. Give them "
                 "more with `dask worker --memory-limit`, and run this again to resume."

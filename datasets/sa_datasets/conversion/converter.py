@@ -29,6 +29,7 @@ from sa_datasets.shards import encode_sample
 from sa_datasets.writer import DatasetExistsError, DatasetWriter
 
 _SIZE_PROBES = 4
+_PATH_OPTIONS = ("classes", "labels")  # the fingerprint stands for what they name
 
 
 def convert(
@@ -53,12 +54,15 @@ def convert(
     name = source_name(paths[0]) if format_name in OWN_DATA else format_name
     folder, resize = Path(out or data_root() / name), Resize(size, max_side)
     check_options(format_name, options)
+    masks = Path(options.get("labels", ""))
+    if masks.name and masks.is_dir() and not _within(masks, paths):
+        paths.append(masks)
     if folder.resolve() in (path.resolve() for path in paths):
         raise SceneAdaptError(f"{folder} is the source itself. Choose another folder with --out.")
     with open_source(paths, folder) as source:
         plan = scan(format_name, source, options)
         settings = {
-            **{key: value for key, value in options.items() if key != "classes"},
+            **{key: value for key, value in options.items() if key not in _PATH_OPTIONS},
             **{key: value for key, value in asdict(resize).items() if value},
             "source fingerprint": _fingerprint(plan, options.get("classes")),
         }
@@ -84,6 +88,12 @@ def convert(
                 raise
             announce(f"{folder} already holds this conversion; --overwrite would repeat it.")
             return Report.read(folder, plan.classes)
+
+
+def _within(folder: Path, sources: Sequence[Path]) -> bool:
+    """Whether `folder` is a part of a source, by its own path or by one from that source."""
+    inside = (folder.resolve().is_relative_to(source.resolve()) for source in sources)
+    return any(inside) or (not folder.is_absolute() and any((s / folder).is_dir() for s in sources))
 
 
 def _write(
@@ -139,8 +149,8 @@ def _finish(writer: DatasetWriter, plan: Plan) -> Report:
 
 def _found(plan: Plan, source: Source) -> str:
     labelled = sum(frame.label is not None for frame in plan.frames)
-    labels = f"{labelled:,} with labels ({plan.classes.name})" if labelled else "without labels"
-    return f"Found {len(plan.frames):,} frames in {source.name}, {labels}."
+    labels = f"{labelled:,} with labels ({plan.classes.name})" if labelled else "none with labels"
+    return f"Frames found in {source.name}: {len(plan.frames):,}, {labels}."
 
 
 def _fingerprint(plan: Plan, class_file: object) -> str:

@@ -71,6 +71,8 @@ class _Reader:
     def __init__(self, file: SourceFile, stream: IO[bytes]) -> None:
         self._file = file
         self._stream = _QuietStream(stream)
+        self.number = self._previous = -1  # of the frame that was decoded last, and before it
+        self._timed = False
         self.capture = cv2.VideoCapture()
         self._rewind()
         self.rate = self.capture.get(cv2.CAP_PROP_FPS)

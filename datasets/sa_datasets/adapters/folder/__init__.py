@@ -69,6 +69,11 @@ def _with_masks(
         replace(entry, read_label=read) if isinstance(entry, Frame) else entry
         for entry in _pair(images, masks, keep)
     ]
+    if not any(frame.label for frame in frames_in(entries)):
+        raise SceneAdaptError(
+            f"No mask in {source.name} has the name and subfolder of an image, starting with "
+            f"{masks[0].file.path}. Name them alike, as in images/a.jpg and masks/a.png."
+        )
     return Plan(table.classes, entries, "", findings=[finding])
 
 

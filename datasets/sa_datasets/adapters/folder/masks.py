@@ -85,8 +85,7 @@ def sort_pictures(source: Source, label_folder: str | None) -> tuple[list[Found]
             images.append(_without_folder(found, plain_folder) or found)
     if label_folder and not masks:
         raise SceneAdaptError(
-            f"{source.name} has no masks in a folder named {Path(label_folder).name!r}. If they "
-            "lie elsewhere, add their folder as a second SOURCE."
+            f"{source.name} has no masks in a folder named {label_folder!r}. Check --labels."
         )
     if not masks:
         images, masks = _mixed_masks(images)
