@@ -61,8 +61,8 @@ def street_frames(samples: Path | None) -> list[tuple[Image.Image, np.ndarray]]:
 
 
 def lay_out_cityscapes(root: Path, frames: list, count: int) -> None:
-    """Under imgsFine/, and with instance ids, as Datumaro wants it."""
-    images, labels = root / "imgsFine/leftImg8bit/train/city", root / "gtFine/train/city"
+    """With instance ids too, which Datumaro reads in place of the labels."""
+    images, labels = root / "leftImg8bit/train/city", root / "gtFine/train/city"
     images.mkdir(parents=True)
     labels.mkdir(parents=True)
 

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
@@ -28,11 +28,13 @@ class Numbers(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> list[float]:
-        with suppress(ValueError):
+        try:
             numbers = [float(part) for part in str(value).split(",")]
-            if len(numbers) == len(self.name.split(",")):
-                return numbers
-        self.fail(f"{value!r} is not {self.name}. Write them all, with commas.", param, ctx)
+        except ValueError:
+            numbers = []
+        if len(numbers) != len(self.name.split(",")):
+            self.fail(f"{value!r} is not {self.name}. Write them all, with commas.", param, ctx)
+        return numbers
 
 
 @click.command(cls=Command, epilog="\b\n" + fill(f"Formats: {', '.join(ADAPTERS)}.", 76))
@@ -108,10 +110,12 @@ def _print(report: "Report") -> None:
     from sa_datasets.conversion.report import SKIPPED
     from sa_tools.reports.formats import counted
 
-    console.print(
-        f"Wrote {counted(report.frames, 'frame')}, {report.labelled:,} labelled, to "
-        f"{report.folder} ({decimal(report.size)} in {counted(report.shards, 'shard')})."
-    )
+    frames = f"{counted(report.frames, 'frame')}, {report.labelled:,} labelled"
+    size = f"{decimal(report.size)} in {counted(report.shards, 'shard')}"
+    if report.was_there:
+        console.print(f"{report.folder} already holds these {frames}; --overwrite replaces them.")
+    else:
+        console.print(f"Wrote {frames}, to {report.folder} ({size}).")
     if report.splits:
         splits = ", ".join(f"{name} {count:,}" for name, count in report.splits.items())
         console.print(f"Official splits: {splits}.")

@@ -23,7 +23,7 @@ def recognises(source: Source) -> bool:
 
 
 def scan(source: Source, edition: str | None = None) -> Plan:
-    images = source.find(_FRAME + "_leftImg8bit")
+    images = source.find(f"leftImg8bit/{_FRAME}_leftImg8bit")
     labels = {name: source.find(pattern, LOSSLESS_TYPES) for name, pattern in _LABELS.items()}
     # Both editions label train and val, and each frame is stored once.
     main = choose_edition(edition, _LABELS, [name for name in labels if labels[name]][:1])

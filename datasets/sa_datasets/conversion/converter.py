@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -55,7 +55,7 @@ def convert(
     folder, resize = Path(out or data_root() / name), Resize(size, max_side)
     check_options(format_name, options)
     masks = Path(options.get("labels", ""))
-    if masks.name and masks.is_dir() and not _within(masks, paths):
+    if masks.name and masks.exists() and not _within(masks, paths):
         paths.append(masks)
     if folder.resolve() in (path.resolve() for path in paths):
         raise SceneAdaptError(f"{folder} is the source itself. Choose another folder with --out.")
@@ -86,14 +86,13 @@ def convert(
         except DatasetExistsError as error:
             if not error.same_settings:
                 raise
-            announce(f"{folder} already holds this conversion; --overwrite would repeat it.")
-            return Report.read(folder, plan.classes)
+            return replace(Report.read(folder, plan.classes), was_there=True)
 
 
 def _within(folder: Path, sources: Sequence[Path]) -> bool:
     """Whether `folder` is a part of a source, by its own path or by one from that source."""
     inside = (folder.resolve().is_relative_to(source.resolve()) for source in sources)
-    return any(inside) or (not folder.is_absolute() and any((s / folder).is_dir() for s in sources))
+    return any(inside) or (not folder.is_absolute() and any((s / folder).exists() for s in sources))
 
 
 def _write(

@@ -17,7 +17,7 @@ from sa_datasets.conversion.report import save_shard_skips
 from sa_datasets.conversion.source import BadFileError
 from sa_datasets.conversion.videos import OpenVideos
 from sa_datasets.errors import SceneAdaptError
-from sa_datasets.manifest import shard_path
+from sa_datasets.manifest import UNFINISHED, shard_path
 from sa_datasets.sample import DatasetInfo, Pixels, Sample
 from sa_datasets.shards import ShardWriter
 
@@ -66,11 +66,16 @@ class ShardJob:
     camera: Camera | None
 
     def run(self, after_frame: Callable[[], None] = lambda: None) -> None:
-        """Write the shard. Running it again, even at the same time, gives the same file."""
+        """Write the shard. Running it again, even at the same time, gives the same data."""
+        if not (self.folder / UNFINISHED).exists():
+            raise SceneAdaptError(
+                f"A worker finds no conversion under way in {self.folder}. Every machine must "
+                "see the source and the output under the same paths."
+            )
         skipped = []
         with (
             ShardWriter(shard_path(self.folder, self.number), self.info) as shard,
-            closing(OpenVideos()) as videos,
+            closing(OpenVideos(threads=1)) as videos,
         ):
             for frame in self.frames:
                 try:

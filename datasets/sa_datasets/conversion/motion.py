@@ -1,6 +1,8 @@
 """Tells a fixed camera from a moving one, whatever the light and the traffic do."""
 
 from collections.abc import Sequence
+from itertools import combinations
+from statistics import median
 
 import cv2
 import numpy as np
@@ -32,13 +34,27 @@ def edges(image: Pixels) -> Edges:
 def is_fixed(probes: Sequence[Edges]) -> bool:
     """`probes` are of frames spread over a recording, in order.
 
-    Each is compared with the one an eighth of the recording later, so that a slow drive shows,
-    while a bump spoils only the few comparisons that span it.
+    Each is compared with those an eighth to a quarter of the recording away, so that a slow drive
+    shows, while a bump spoils only the few comparisons that span it. Most probes must agree well
+    with the one that is lit most alike, and somewhat with the others.
     """
     lag = max(1, len(probes) // 8)
-    shares = (unmoved_share(*pair) for pair in zip(probes, probes[lag:], strict=False))
-    verdicts = [share >= 0.5 for share in shares if share is not None]
+    shares: list[list[float]] = [[] for _ in probes]
+    for first, second in combinations(range(len(probes)), 2):
+        if lag <= second - first <= 2 * lag:
+            share = _spread_share(probes[first], probes[second])
+            if share is not None:
+                shares[first].append(share)
+                shares[second].append(share)
+    verdicts = [max(own) >= 0.4 and median(own) >= 0.2 for own in shares if own]
     return 2 * sum(verdicts) > len(verdicts)
+
+
+def _spread_share(first: Edges, second: Edges) -> float | None:
+    """A bonnet or a dashboard stands still too, so the upper half must agree on its own."""
+    upper = len(first) // 2
+    shares = unmoved_share(first, second), unmoved_share(first[:upper], second[:upper])
+    return min((share for share in shares if share is not None), default=None)
 
 
 def unmoved_share(first: Edges, second: Edges) -> float | None:

@@ -28,6 +28,7 @@ class Report:
     ignored_share: float  # of the labels' pixels, those stored as IGNORE
     all_void: bool
     skipped: list[Skipped]
+    was_there: bool = False  # the same conversion had finished before, so nothing was written
 
     @classmethod
     def read(cls, folder: Path, classes: Taxonomy) -> Self:

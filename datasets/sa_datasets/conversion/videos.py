@@ -14,6 +14,7 @@ from sa_datasets.conversion.source import READ_ERRORS, BadFileError, SourceFile
 from sa_datasets.sample import Pixels
 
 _SEEK_BEYOND = 300  # frames; nearer ones are reached sooner by decoding on
+_ALL_CORES = 0  # as FFmpeg counts threads
 _OPEN_AT_ONCE = 2  # an image video and its label video
 
 
@@ -26,7 +27,7 @@ class Video:
 
     @classmethod
     def probe(cls, file: SourceFile) -> Self:
-        with _open(file) as reader:
+        with _open(file, threads=1) as reader:
             reader.seek(reader.promised - 1)
             while reader.step():
                 pass
@@ -39,8 +40,9 @@ class Video:
 
     @property
     def truncated(self) -> bool:
-        exact = self.file.suffix == "avi"
-        return self.promised - self.length > (0 if exact else max(2, 0.01 * self.promised))
+        # Other containers give the length of their longest track, and sound may run on a little.
+        slack = max(2, 0.01 * self.promised, min(2 * self.rate, 0.1 * self.promised))
+        return self.promised - self.length > (0 if self.file.suffix == "avi" else slack)
 
     @property
     def shortfall(self) -> str:
@@ -50,7 +52,8 @@ class Video:
 class OpenVideos:
     """Keeps the latest videos open, so that a run of frames is decoded in one pass."""
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int = _ALL_CORES) -> None:
+        self._threads = threads
         self._readers: dict[str, tuple[_Reader, ExitStack]] = {}
 
     def close(self) -> None:
@@ -63,13 +66,14 @@ class OpenVideos:
             if len(self._readers) == _OPEN_AT_ONCE:
                 self._readers.pop(next(iter(self._readers)))[1].close()
             stack = ExitStack()
-            self._readers[file.path] = stack.enter_context(_open(file)), stack
+            self._readers[file.path] = stack.enter_context(_open(file, self._threads)), stack
         return self._readers[file.path][0].read(numbers)
 
 
 class _Reader:
-    def __init__(self, file: SourceFile, stream: IO[bytes]) -> None:
+    def __init__(self, file: SourceFile, stream: IO[bytes], threads: int) -> None:
         self._file = file
+        self._threads = threads
         self._stream = _QuietStream(stream)
         self.number = self._previous = -1  # of the frame that was decoded last, and before it
         self._timed = False
@@ -117,7 +121,7 @@ class _Reader:
     def _rewind(self) -> None:
         self._stream.seek(0)
         stream: Any = self._stream
-        self.capture.open(stream, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+        self.capture.open(stream, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, self._threads])
         self.capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         self.number = self._previous = -1
 
@@ -142,9 +146,9 @@ class _QuietStream(io.BufferedIOBase):
 
 
 @contextmanager
-def _open(file: SourceFile) -> Iterator[_Reader]:
+def _open(file: SourceFile, threads: int) -> Iterator[_Reader]:
     with file.open() as stream:
-        reader = _Reader(file, stream)
+        reader = _Reader(file, stream, threads)
         try:
             yield reader
         finally:

@@ -2,7 +2,8 @@ import multiprocessing
 import os
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -105,7 +106,7 @@ def test_a_moved_source_resumes(kitti):
 def test_a_dataset_is_replaced_only_on_request(kitti):
     first = convert("kitti", kitti)
     before = contents(first.folder)
-    assert convert("kitti", kitti) == first
+    assert convert("kitti", kitti) == replace(first, was_there=True)
     with pytest.raises(SceneAdaptError, match="--overwrite"):
         convert("kitti", kitti, max_side=24)
     assert contents(first.folder) == before
@@ -158,6 +159,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_dataset(root, tmp_path):
         )
     assert killed[0] < 0.5
     assert contents(report.folder) == contents(convert("kitti", root).folder)
+
+
+def test_a_worker_without_the_shared_folder_is_an_error(kitti, tmp_path):
+    class OtherMachine(ThreadPoolExecutor):
+        def submit(self, function, job):
+            return super().submit(function, replace(job, folder=tmp_path / "its own disk"))
+
+    with OtherMachine(1) as executor, pytest.raises(SceneAdaptError, match="the same paths"):
+        convert("kitti", kitti, executor=executor)
 
 
 def test_a_cluster_without_workers_is_explained():

@@ -88,6 +88,20 @@ def test_the_user_can_name_the_masks_folder(inside, root):
     assert_holds(converted(root, labels=labels), LABELS)
 
 
+def test_depth_maps_are_no_images(root):
+    lay_out(root)
+    save(root / "depth/a.png", photo())
+    assert_holds(converted(root), LABELS)
+
+
+def test_white_is_a_class_only_if_the_table_says_so(root):
+    lay_out(root, encode=lambda path, label: save(path, label.clip(max=1) * 255))
+    with pytest.raises(SceneAdaptError, match="only 0 and 255"):
+        convert("folder", root)
+    (root / "classes.csv").write_text("name,colour\nroad,#000000\ncar,#ffffff")
+    assert_holds(converted(root), {name: label.clip(max=1) for name, label in LABELS.items()})
+
+
 def test_a_table_from_a_spreadsheet(root):
     table = "\ufeffClasses;;;;\r\n\r\n" + TABLE.upper().replace(",", ";").replace(
         "\n", "\r\n;;;;\r\n"

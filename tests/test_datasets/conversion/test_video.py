@@ -108,6 +108,11 @@ def test_real_drives_are_not_fixed(pattern, samples):
     assert not motion.is_fixed([motion.edges(cv2.imread(str(path))) for path in paths])
 
 
+def test_a_large_dashboard_does_not_make_a_drive_fixed():
+    frames = [np.vstack([scene(10 * step)[:50], scene(0)[50:]]) for step in range(24)]
+    assert not motion.is_fixed([motion.edges(frame) for frame in frames])
+
+
 def test_the_user_overrules_and_calibrates(root):
     save_video(root / "a.avi", [scene(0)] * 4, 1)
     calibration = {"intrinsics": [200, 190, 82, 58], "pose": [0, 0, 6, -20, 0, 0]}

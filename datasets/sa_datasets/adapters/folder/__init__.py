@@ -45,10 +45,10 @@ def scan(
         plan = _with_masks(source, images, masks, table, keep_unlabelled)
     else:
         plan = _with_polygons(source, images, table, keep_unlabelled)
-        if classes and images and plan.classes is UNLABELLED:
+        if (classes or labels) and images and plan.classes is UNLABELLED:
             raise SceneAdaptError(
-                f"{source.name} has no labels to go with --classes. Name the masks' folder with "
-                "--labels, or leave --classes out. Masks must be PNG, BMP or TIFF files."
+                f"No labels were found in {source.name}. Name the masks' folder with --labels; "
+                "they must be PNG, BMP or TIFF files. For images alone, leave out --classes."
             )
     plan = replace(plan, recording=content_name("folder", plan.entries))
     plan = with_camera(plan, fixed_camera, fov, intrinsics, pose)

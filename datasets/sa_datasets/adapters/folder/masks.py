@@ -37,6 +37,10 @@ _MASK_WORDS = (
     r"|segmentation(?:s|class)?|semantics?"
 )
 _IMAGE_WORDS = r"images?|imgs?|img_dir|jpegimages|rgb|frames|photos"
+# What lies beside masks in many datasets, and is neither image nor mask.
+_OTHER_FOLDER = re.compile(
+    r"()(?:depths?|disparity|instances?|segmentationobject|overlays?|\w*visuali[sz]ations?)", re.I
+)
 _SPLIT = r"(?:(train|val|valid|test)[ _-]?)?"  # as in train_labels and valannot
 _MASK_ENDING = re.compile(r"(?:[_.-](?:labels?|labelids|masks?|gt|seg|L)|\.jpe?g|\.png)$", re.I)
 _PROBES = 12
@@ -83,7 +87,7 @@ def sort_pictures(source: Source, label_folder: str | None) -> tuple[list[Found]
             masks.append(mask)
         elif not _without_folder(found, usual):
             images.append(_without_folder(found, plain_folder) or found)
-    if label_folder and not masks:
+    if label_folder and not masks and not source.find(r"[^/]+", ["json"]):
         raise SceneAdaptError(
             f"{source.name} has no masks in a folder named {label_folder!r}. Check --labels."
         )
@@ -91,6 +95,8 @@ def sort_pictures(source: Source, label_folder: str | None) -> tuple[list[Found]
         images, masks = _mixed_masks(images)
     elif not any(mask.file.suffix in LOSSLESS_TYPES for mask in masks):
         raise SceneAdaptError(f"{masks[0].file.path} is a lossy file. Save masks as PNG.")
+    if masks:
+        images = [found for found in images if not _without_folder(found, _OTHER_FOLDER)]
     names = {found.parts[1] for found in images}
     masks = [
         Found(file, (folder, name if name in names else _MASK_ENDING.sub("", name)))
@@ -102,14 +108,21 @@ def sort_pictures(source: Source, label_folder: str | None) -> tuple[list[Found]
 
 def mask_reader(masks: list[Found], table: ClassTable) -> tuple[LabelReader, str]:
     """One way to read all masks, and a sentence that names it."""
-    votes = []
+    votes, seen = [], set()
     for mask in readable(spread([found.file for found in masks], _PROBES), decode_mask):
         colours = colours_in(mask)
+        seen |= colours if mask.palette is None else set()
         if colours != {(0, 0, 0)}:  # black is no evidence: it is also the id 0
             grey = all(r == g == b for r, g, b in colours)
             only_colours = mask.values.ndim == 3 and not grey
             votes.append(only_colours or colours <= table.colours.keys())
     if 2 * sum(votes) <= len(votes):
+        if seen == {(0, 0, 0), (255, 255, 255)} and len(table.classes.ids) > 1:
+            raise SceneAdaptError(
+                f"Masks such as {masks[0].file.path} hold only 0 and 255, and as an id 255 means "
+                "'ignore'. If white is a class, give the classes their colours in the columns "
+                "r, g and b: 0,0,0 and 255,255,255."
+            )
         return partial(read_ids, allow_ignore=True), "The masks are read as class ids."
     if not table.colours:
         raise SceneAdaptError(
