@@ -20,9 +20,10 @@ from sa_datasets.conversion.plan import Plan, VideoFrame, readable, spread
 from sa_datasets.conversion.report import Report, gather_skips, remove_shard_skips
 from sa_datasets.conversion.source import Source
 from sa_datasets.conversion.videos import OpenVideos
-from sa_datasets.conversion.workers import run_in_threads, run_on, usable_cores
+from sa_datasets.conversion.workers import run_in_threads, run_on
 from sa_datasets.errors import SceneAdaptError
 from sa_datasets.files import data_root
+from sa_datasets.processes import usable_cores
 from sa_datasets.progress import Progress, no_progress
 from sa_datasets.sample import DatasetInfo
 from sa_datasets.shards import encode_sample

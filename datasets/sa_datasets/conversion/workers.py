@@ -1,6 +1,5 @@
 """Runs shard jobs on this machine's cores, or on an executor."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_completed
@@ -10,10 +9,6 @@ import cv2
 from sa_datasets.conversion.jobs import ShardJob
 
 Advance = Callable[[int], None]  # by so many frames
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_in_threads(jobs: Sequence[ShardJob], workers: int, advance: Advance) -> None:

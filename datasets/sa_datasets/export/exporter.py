@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import cv2
 from numpy.typing import NDArray
 
-from sa_datasets.conversion.workers import usable_cores
 from sa_datasets.dataset import Dataset, open_dataset
 from sa_datasets.errors import SceneAdaptError, unknown_name
 from sa_datasets.export.cityscapes import CITYSCAPES
@@ -21,6 +20,7 @@ from sa_datasets.export.png import PNG
 from sa_datasets.files import lock_folder, write_json
 from sa_datasets.inspection.summary import summarise
 from sa_datasets.partition import PARTS, UNLABELLED
+from sa_datasets.processes import usable_cores
 from sa_datasets.progress import Progress, no_progress
 from sa_datasets.splits import DEFAULT_SPLIT, parse_part
 from sa_datasets.spreadsheets import write_csv

@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import socket
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -168,6 +169,15 @@ def test_a_worker_without_the_shared_folder_is_an_error(kitti, tmp_path):
 
     with OtherMachine(1) as executor, pytest.raises(SceneAdaptError, match="the same paths"):
         convert("kitti", kitti, executor=executor)
+
+
+def test_a_scheduler_that_does_not_answer_is_explained():
+    pytest.importorskip("distributed")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(SceneAdaptError, match="dask scheduler"), cluster_executor(address, 1):
+            pass
 
 
 def test_a_cluster_without_workers_is_explained():
