@@ -11,6 +11,10 @@ def percent(share: float | None) -> str:
     return "<0.01%" if 0 < share < 0.0001 else f"{share:.2%}"
 
 
+def score(value: float | None) -> str:
+    return "-" if value is None or value != value else f"{value:.3f}"
+
+
 def thousands(count: int) -> str:
     return f"{count:,}"
 

@@ -11,6 +11,7 @@ from sa_datasets.files import write_text
 from sa_datasets.sample import Pixels
 from sa_tools.reports import formats
 
+PICTURE_SIDE = 640  # of the frames on a page
 _JPEG_QUALITY = 85
 
 
@@ -38,6 +39,7 @@ def write_page(path: Path, template: str, **context: object) -> None:
         "css_colour": formats.css_colour,
         "data_uri": data_uri,
         "percent": formats.percent,
+        "score": formats.score,
         "thousands": formats.thousands,
     }
     write_text(path, environment.get_template(template).render(context))

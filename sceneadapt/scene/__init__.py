@@ -1,0 +1,1 @@
+"""What can be worked out about a camera's scene from its frames, without their labels."""
