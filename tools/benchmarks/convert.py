@@ -45,7 +45,7 @@ def generated(seed: int, width: int, height: int) -> tuple[Image.Image, Image.Im
     random = np.random.default_rng(seed)
     shapes = cv2.resize(random.random((12, 24, 3)), (width, height), interpolation=cv2.INTER_CUBIC)
     image = (shapes * 200 + random.normal(20, 1.5, shapes.shape)).clip(0, 255).astype(np.uint8)
-    label = (shapes[..., 0].clip(0, 1) * 12).astype(np.uint8) + 7
+    label = (shapes[..., 0].clip(0, 1) * 3).astype(np.uint8) + 7
     return Image.fromarray(image), Image.fromarray(label)
 
 
@@ -117,7 +117,7 @@ def measure(python: str, script: str, *arguments: object) -> tuple[float, float]
 @click.command(help=__doc__)
 @click.option("--samples", type=click.Path(exists=True, path_type=Path))
 @click.option("--datumaro", metavar="PYTHON")
-@click.option("--frames", "count", default=64, help="Frames of each conversion.")
+@click.option("--frames", "count", default=48, help="Frames of each conversion.")
 def main(samples: Path | None, datumaro: str | None, count: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root, frames = Path(scratch), street_frames(samples)
@@ -126,12 +126,12 @@ def main(samples: Path | None, datumaro: str | None, count: int) -> None:
             for path in (root / "city").rglob("*.png"):
                 archive.write(path, path.relative_to(root))
         lay_out_mapillary(root / "vistas", samples, count // 4)
-        record_mss(root / "mss", frames, 100)
+        record_mss(root / "mss", frames, count)
         cases = [
             ("Cityscapes layout, 2048x1024", "cityscapes", "city", count),
             ("The same from a zip file", "cityscapes", "city.zip", count),
             ("Mapillary, up to 16 megapixels", "mapillary", "vistas", count // 4),
-            ("MSS videos, 640x480", "mss", "mss", 100),
+            ("MSS videos, 640x480", "mss", "mss", count),
         ]
         print(f"Frames: {'real' if samples else 'generated'}.\n")
         print("| Source | Frames | 1 worker, ms a frame | 2 workers | Gain | Peak MB, 1 worker |")

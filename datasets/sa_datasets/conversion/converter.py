@@ -23,7 +23,6 @@ from sa_datasets.conversion.videos import OpenVideos
 from sa_datasets.conversion.workers import run_in_threads, run_on
 from sa_datasets.errors import SceneAdaptError
 from sa_datasets.files import data_root
-from sa_datasets.processes import usable_cores
 from sa_datasets.progress import Progress, no_progress
 from sa_datasets.sample import DatasetInfo
 from sa_datasets.shards import encode_sample
@@ -74,11 +73,7 @@ def convert(
         ]
         for sentence in (_found(plan, source), *plan.findings):
             announce(sentence)
-        run = (
-            partial(run_on, executor)
-            if executor
-            else partial(run_in_threads, workers=workers or usable_cores())
-        )
+        run = partial(run_on, executor) if executor else partial(run_in_threads, workers=workers)
         try:
             with DatasetWriter(folder, info, overwrite) as writer:
                 _remove_stale_scratch(folder, source)

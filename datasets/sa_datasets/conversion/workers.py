@@ -7,11 +7,12 @@ from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_
 import cv2
 
 from sa_datasets.conversion.jobs import ShardJob
+from sa_datasets.processes import usable_cores
 
 Advance = Callable[[int], None]  # by so many frames
 
 
-def run_in_threads(jobs: Sequence[ShardJob], workers: int, advance: Advance) -> None:
+def run_in_threads(jobs: Sequence[ShardJob], workers: int | None, advance: Advance) -> None:
     """Decoders and compressors release the GIL; threads start at once and die with the process."""
     stopping, reporting = threading.Event(), threading.Lock()
 
@@ -23,7 +24,7 @@ def run_in_threads(jobs: Sequence[ShardJob], workers: int, advance: Advance) -> 
 
     opencv_threads = cv2.getNumThreads()
     cv2.setNumThreads(1)  # the workers fill the cores already
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers or usable_cores())
     try:
         for future in as_completed([pool.submit(job.run, after_frame) for job in jobs]):
             future.result()
