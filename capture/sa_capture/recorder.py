@@ -15,9 +15,9 @@ from sa_capture.scenes import Scene
 from sa_capture.servers import Server, ServerError
 from sa_capture.simulator import SIMULATORS
 from sa_capture.storage import open_rig, outstanding, view_folder
-from sa_datasets.conversion.workers import usable_cores
 from sa_datasets.errors import SceneAdaptError, unknown_name
 from sa_datasets.files import data_root
+from sa_datasets.processes import usable_cores
 from sa_datasets.progress import Progress, no_progress
 
 

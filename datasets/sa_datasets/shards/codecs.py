@@ -59,7 +59,7 @@ class DeltaPlanes(threading.local):
             filters=[blosc2.Filter.SHUFFLE, blosc2.Filter.BYTEDELTA],
             filters_meta=[0, tile.shape[2]],
         )
-        inner = blosc2.compress2(tile, cparams=settings)
+        inner = blosc2.compress2(tile, **vars(settings))  # `cparams` would be deep-copied
         if tile.shape not in self._frames:  # making a frame costs more than filling it
             self._frames[tile.shape] = blosc2.SChunk(
                 tile.nbytes, data=tile, cparams=settings, dparams={"nthreads": 1}
