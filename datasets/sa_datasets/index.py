@@ -15,7 +15,7 @@ def build_index(shards: Sequence[Shard]) -> pd.DataFrame:
     def column(name: str) -> NDArray[Any]:
         return np.concatenate([shard.samples[name] for shard in shards])
 
-    text = {name: list(map(bytes.decode, column(name).tolist())) for name in TEXT_COLUMNS}
+    text = {name: _decoded(column(name)) for name in TEXT_COLUMNS}
     sizes = [len(shard) for shard in shards]
     return pd.DataFrame(
         {
@@ -31,3 +31,11 @@ def build_index(shards: Sequence[Shard]) -> pd.DataFrame:
             "row": np.concatenate([np.arange(size) for size in sizes]),
         }
     )
+
+
+def _decoded(texts: NDArray[np.bytes_]) -> Any:
+    """A run of equal texts, such as a sequence's name, is decoded and kept once."""
+    starts_run = np.ones(len(texts), bool)
+    starts_run[1:] = texts[1:] != texts[:-1]
+    distinct = pd.Series(list(map(bytes.decode, texts[starts_run].tolist())), dtype=str)
+    return distinct.array.take(starts_run.cumsum() - 1)

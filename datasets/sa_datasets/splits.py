@@ -95,14 +95,14 @@ def rows_in_part(folder: Path, index: pd.DataFrame, text: str) -> NDArray[np.boo
             f"{folder} has no split named {name!r} (it has: {known}). "
             f"Make it with `sa-split {folder} --name {name}`."
         )
-    listed = [key for keys in split.parts.values() for key in keys]
-    if len(distinct := set(listed)) < len(listed):
+    homes = {key: home for home, keys in split.parts.items() for key in keys}
+    if len(homes) < sum(map(len, split.parts.values())):
         raise SceneAdaptError(f"{path} lists a sample twice, which would leak. {_REMAKE}")
-    if strangers := distinct.difference(index["key"].tolist()):
-        raise SceneAdaptError(
-            f"{path} lists {min(strangers)!r}, which the dataset lacks. {_REMAKE}"
-        )
-    return index["key"].isin(split.parts.get(part, [])).to_numpy()
+    # Not `isin`, which takes seconds for as many keys where pandas keeps text in pyarrow.
+    chosen = [homes.pop(key, None) == part for key in index["key"].tolist()]
+    if homes:
+        raise SceneAdaptError(f"{path} lists {min(homes)!r}, which the dataset lacks. {_REMAKE}")
+    return np.array(chosen, bool)
 
 
 def split_datasets(
@@ -162,9 +162,11 @@ def _make(
         if theirs.recipe != recipe:
             out_of_step.append(view)
             continue
+        moments = dict(
+            zip(their_index["key"].tolist(), their_index["moment"].tolist(), strict=True)
+        )
         for part, keys in theirs.parts.items():
-            moments = their_index["moment"][their_index["key"].isin(keys)]
-            taken |= dict.fromkeys(moments.tolist(), part)
+            taken |= {moments[key]: part for key in keys if key in moments}
     recipe = recipe or Recipe()
     parts = partition(index, recipe, taken)
     members = {part: sorted(index["key"][parts == part].tolist()) for part in (*PARTS, UNLABELLED)}
@@ -174,7 +176,8 @@ def _make(
 
 
 def _store(outcome: Outcome, name: str) -> Outcome:
-    content = {"version": SPLIT_VERSION, **asdict(outcome.split)}
+    split = outcome.split
+    content = {"version": SPLIT_VERSION, "recipe": asdict(split.recipe), "parts": split.parts}
     write_json(split_path(outcome.folder, name), content)
     return outcome._replace(written=True)
 

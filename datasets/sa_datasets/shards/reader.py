@@ -6,7 +6,7 @@ number of shards can be in use at once.
 
 import json
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -31,6 +31,8 @@ class Shard:
             self.header = header = self._read_header(file)
             place = (header.index_offset, header.index_length, header.index_hash)
             self._index = json.loads(self._checked(file, place, "the index"))
+        for entry in self._index.values():
+            entry["dtype"] = _dtype(json.dumps(entry["dtype"]))
         self.samples = self._table("samples")  # structured, a row a frame
 
     def __len__(self) -> int:
@@ -133,8 +135,7 @@ class Shard:
         entry = self._index[name]
         with self._open() as file:
             data = self._checked(file, entry["place"], f"the table {name!r}")
-        dtype = np.lib.format.descr_to_dtype(entry["dtype"])
-        return np.frombuffer(data, dtype).reshape(entry["shape"])
+        return np.frombuffer(data, entry["dtype"]).reshape(entry["shape"])
 
     def _tile_records(self, file: BinaryIO, row: np.void, what: str) -> NDArray[np.void]:
         size = layout.TILE_RECORD.itemsize
@@ -169,6 +170,12 @@ class Shard:
         return DamagedShardError(
             f"{self.path} is damaged: {cause}. Restore it from a copy, or make the dataset again."
         )
+
+
+@lru_cache
+def _dtype(description: str) -> np.dtype[Any]:
+    """Shards share their types, which are slow to build and, as nested lists, slow to keep."""
+    return np.lib.format.descr_to_dtype(json.loads(description))
 
 
 def _spans(start: int, length: int, tile: int) -> list[tuple[int, slice, slice]]:
