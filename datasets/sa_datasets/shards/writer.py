@@ -1,6 +1,7 @@
 """Writes one shard under a temporary name, and publishes it whole or not at all."""
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
@@ -37,8 +38,6 @@ class ShardWriter:
     """As a context manager, commits on a clean exit and discards on an exception."""
 
     def __init__(self, path: Path, info: DatasetInfo) -> None:
-        import h5py  # readers never pay for it
-
         self.path = path
         self._info = info
         self._rows: list[dict[str, Any]] = []
@@ -49,13 +48,7 @@ class ShardWriter:
         self._closed = False
         path.parent.mkdir(parents=True, exist_ok=True)
         self._temporary = temporary_path(path)
-        self._file = h5py.File(
-            self._temporary,
-            "x",
-            libver=("v110", "v110"),  # the first format with checksums on HDF5's own metadata
-            userblock_size=layout.HEADER_SIZE,
-            locking=False,
-        )
+        self._file = _create_file(self._temporary)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -223,6 +216,20 @@ class ShardWriter:
             taxonomy = load_taxonomy(name)
             self._file[f"taxonomies/{name}/names"] = _text_array(list(taxonomy.names))
             self._file[f"taxonomies/{name}/lookup"] = lookup_table(own, taxonomy)
+
+
+def _create_file(path: Path) -> Any:
+    from h5py import File, h5f, h5p  # readers never pay for it
+
+    creation, access = h5p.create(h5p.FILE_CREATE), h5p.create(h5p.FILE_ACCESS)
+    creation.set_userblock(layout.HEADER_SIZE)
+    creation.set_obj_track_times(False)
+    # The first format with checksums on HDF5's own metadata.
+    access.set_libver_bounds(h5f.LIBVER_V110, h5f.LIBVER_V110)
+    access.set_file_locking(False, False)
+    # A buffered table is written when its handle is freed, where h5py can only print an error.
+    access.set_sieve_buf_size(0)
+    return File(h5f.create(os.fsencode(path), h5f.ACC_EXCL, fcpl=creation, fapl=access))
 
 
 def _utf8(text: str) -> bytes:
