@@ -21,6 +21,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from queue import SimpleQueue
 
+from timing import counter, print_table
+
 from sa_capture import Server, capture, load_scene
 from sa_capture.scenes import Traffic
 from sa_capture.weather import Climate
@@ -107,8 +109,7 @@ def with_save_to_disk(port, out, frames, rate, in_callbacks):
 def peak_megabytes(port, out, frames):
     """Of the recorder, and of its worker."""
     with_sa_capture(port, out, frames, TICKS_A_SECOND, views=["A"])
-    status = Path("/proc/self/status").read_text()  # getrusage would count our parent's peak
-    own = int(status.split("VmHWM:")[1].split()[0])
+    own = counter("self/status", "VmHWM")  # getrusage would count our parent's peak
     return own / 1024, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
 
 
@@ -125,9 +126,7 @@ def run(paint, client, *arguments):
         return result, sum(path.stat().st_size for path in out.rglob("*") if path.is_file()) / 1e6
 
 
-def speed_table(paint):
-    print("| Ticks stored | Client | Frames/s | sa-capture's gain | MB a frame |")
-    print("|---|---|---|---|---|")
+def speed_rows(paint):
     for rate, stored in ((TICKS_A_SECOND, "every one"), (1, "one in ten (the default)")):
         rows = {
             "sa-capture": (with_sa_capture, 60, rate),
@@ -138,20 +137,22 @@ def speed_table(paint):
         for name, (client, frames, *arguments) in rows.items():
             speeds[name], megabytes = run(paint, client, frames, *arguments)
             gain = "" if name == "sa-capture" else f"{speeds['sa-capture'] / speeds[name]:.1f}x"
-            size = megabytes / frames / 2
-            print(f"| {stored} | {name} | {speeds[name]:.1f} | {gain} | {size:.2f} |", flush=True)
+            yield stored, name, f"{speeds[name]:.1f}", gain, f"{megabytes / frames / 2:.2f}"
 
 
-def memory_table(paint):
-    print("| Frames | Recorder's peak, MB | Worker's peak, MB |")
-    print("|---|---|---|")
+def memory_rows(paint):
     for frames in (500, 5000):
         (recorder, worker), _ = run(paint, peak_megabytes, frames)
-        print(f"| {frames} | {recorder:.0f} | {worker:.0f} |", flush=True)
+        yield frames, f"{recorder:.0f}", f"{worker:.0f}"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--memory", action="store_true", help="measure memory instead of speed")
-    table = memory_table if parser.parse_args().memory else speed_table
-    table(realistic_painter())
+    if parser.parse_args().memory:
+        header = ["Frames", "Recorder's peak, MB", "Worker's peak, MB"]
+        print_table("Memory of a capture.", header, memory_rows(realistic_painter()))
+    else:
+        header = ["Ticks stored", "Client", "Frames/s", "sa-capture's gain", "MB a frame"]
+        title = "Storing 800x600 frames from the stand-in CARLA server."
+        print_table(title, header, speed_rows(realistic_painter()))

@@ -1,24 +1,43 @@
-"""Times sa-inspect on many tiny frames, and sa-export on large ones, beside plain loops."""
+"""Opening, splitting and summarising 300,000 samples; and sa-export beside a loop with Pillow.
+
+The large dataset has tiny frames, and is kept in build/benchmarks for the next run.
+"""
 
 import argparse
-import subprocess
-import sys
+import json
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image
+from timing import command, in_fresh_process, ms, print_table, seconds
 
 from sa_datasets import DatasetInfo, Sample, open_dataset, write_dataset
-from sa_datasets.partition import Recipe
-from sa_datasets.splits import split_datasets
+from sa_datasets.shards import Shard
+from sa_datasets.shards.layout import HEADER_SIZE, digest
 from sa_datasets.taxonomies import class_table
+from sa_datasets.writer import DatasetExistsError, DatasetWriter, shard_path
 
+CACHE = Path(__file__).resolve().parents[2] / "build" / "benchmarks"
 INFO = DatasetInfo("benchmark", class_table("cityscapes"), "benchmark")
-COUNTED_BY_HAND = 5000
+FRAMES_PER_SHARD = 100
+FRAMES_PER_SEQUENCE = 5000
+FILE_HANDLES = 32
+SETUP = f"""
+import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, ({FILE_HANDLES}, {FILE_HANDLES}))
+from sa_datasets import open_dataset
+"""
+
+
+def names(number: int) -> tuple[str, str]:
+    """A frame's key and sequence, about as long as a download's."""
+    sequence = f"drive_{number // FRAMES_PER_SEQUENCE:04d}"
+    return f"train/{sequence}_{number:08d}", sequence
 
 
 def frames(count: int, height: int, width: int) -> Iterator[Sample]:
@@ -29,36 +48,59 @@ def frames(count: int, height: int, width: int) -> Iterator[Sample]:
         image = cv2.resize(coarse, (width, height))
         label = image[..., 0] // 8
         image += random.integers(0, 4, image.shape, dtype=np.uint8)
-        yield Sample(f"{number:07d}", image, label, sequence=f"s{number // 5000}", time=number)
+        key, sequence = names(number)
+        yield Sample(key, image, label, sequence=sequence, time=number)
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+def renumbered(shard: Shard, first: int) -> bytearray:
+    """A valid copy of a shard under other keys and times. The writer would take minutes."""
+    content, header = bytearray(shard.path.read_bytes()), shard.header
+    index_place = slice(header.index_offset, header.index_offset + header.index_length)
+    index = json.loads(content[index_place])
+    table, numbers = shard.samples.copy(), range(first, first + len(shard))
+    table["key"], table["sequence"] = zip(*map(names, numbers), strict=True)
+    table["time"] = numbers
+    table["moment"] = table["content"] = list(map(digest, table["key"]))
+    offset, length, _ = index["samples"]["place"]
+    content[offset : offset + length] = table.tobytes()
+    index["samples"]["place"][2] = digest(table.tobytes())
+    compact = json.dumps(index, separators=(",", ":"))  # leaves room for a longer hash
+    content[index_place] = compact.ljust(header.index_length).encode()
+    hashes = {"index_hash": content[index_place], "body_hash": content[HEADER_SIZE:]}
+    content[:HEADER_SIZE] = header._replace(**{k: digest(v) for k, v in hashes.items()}).pack()
+    return content
 
 
-def command(name: str, *arguments: object) -> float:
-    code = f"from sa_tools.{name} import main; main()"
-    line = [sys.executable, "-c", code, *map(str, arguments)]
-    return seconds(lambda: subprocess.run(line, check=True, capture_output=True))
+def large_dataset(shards: int, scratch: Path) -> Path:
+    folder = CACHE / f"{shards}-shards"
+    with suppress(DatasetExistsError), DatasetWriter(folder, INFO) as writer:
+        small = write_dataset(scratch / "small", INFO, frames(FRAMES_PER_SHARD, 4, 8))
+        model = Shard(shard_path(small, 0))
+        for number in range(shards):
+            shard_path(folder, number).write_bytes(renumbered(model, number * FRAMES_PER_SHARD))
+        writer.finish()
+    return folder
 
 
-def inspecting(root: Path, count: int) -> None:
-    folder = write_dataset(root / "many", INFO, frames(count, 8, 8))
-    split_datasets([folder], Recipe())
-    dataset = open_dataset(folder)
-    some = dataset.subset(np.arange(min(count, COUNTED_BY_HAND)))
-    loop = seconds(lambda: [np.bincount(sample.label.ravel()) for sample in some])
-    baseline = f"reading and counting, scaled from {len(some):,}: {loop * count / len(some):.1f} s"
-    print(
-        f"| `sa-inspect`, {count:,} tiny frames | {command('inspect', folder):.2f} s | {baseline} |"
-    )
-    for options in (["--html", root / "page.html"], ["--verify"]):
-        print(f"| with `{options[0]}` | {command('inspect', folder, *options):.2f} s | |")
+def scale_rows(folder: Path, scratch: Path, rounds: int) -> Iterator[tuple]:
+    python, tool = partial(in_fresh_process, SETUP), partial(command, setup=SETUP)
+    opening = "dataset = open_dataset(*sys.argv[1:])"
+    reading = f"for i in range(0, len(dataset), {FRAMES_PER_SHARD}): dataset[i]"
+    jobs = {
+        "`open_dataset`": partial(python, opening, folder),
+        "`sa-split`": partial(tool, "split", folder, "--overwrite"),
+        "`open_dataset`, training part": partial(python, opening, folder, "train"),
+        "`sa-inspect`": partial(tool, "inspect", folder),
+        "`sa-inspect --html`": partial(tool, "inspect", folder, "--html", scratch / "page.html"),
+        "Opening, and a frame of each shard": partial(python, f"{opening}\n{reading}", folder),
+    }
+    laps = [{name: job() for name, job in jobs.items()} for _ in range(rounds)]
+    for name in jobs:
+        work, whole, megabytes = min(lap[name] for lap in laps)
+        yield name, f"{work:.2f} s", f"{whole:.2f} s", f"{megabytes:.0f}"
 
 
-def exporting(root: Path, count: int) -> None:
+def export_rows(root: Path, count: int) -> Iterator[tuple]:
     folder = write_dataset(root / "large", INFO, frames(count, 1024, 2048))
     some = open_dataset(folder).subset(np.arange(min(count, 4)))
 
@@ -67,23 +109,31 @@ def exporting(root: Path, count: int) -> None:
             Image.fromarray(sample.image).save(root / "image.png")
             Image.fromarray(sample.label).save(root / "label.png")
 
-    baseline = f"a loop with Pillow: {1000 * seconds(with_pillow) / len(some):.0f} ms a frame"
+    yield "A loop with Pillow", ms(seconds(with_pillow) / len(some))
     for layout in ("png", "cityscapes"):
-        took = command("export", folder, "--format", layout, "--out", root / layout)
-        work = f"`sa-export --format {layout}`, {count} frames of 2048x1024"
-        print(f"| {work} | {1000 * took / count:.0f} ms a frame | {baseline} |")
-        baseline = ""
+        cost = command("export", folder, "--format", layout, "--out", root / layout)
+        yield f"`sa-export --format {layout}`", ms(cost.whole / count)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=30_000, help="frames to inspect")
-    parser.add_argument("--exported", type=int, default=40, help="frames to export")
+    parser.add_argument("--shards", type=int, default=3000, help=f"of {FRAMES_PER_SHARD} frames")
+    parser.add_argument("--exported", type=int, default=24, help="frames to export")
+    parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
-    print("| Work, start-up included | Time | Baseline |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as root:
-        inspecting(Path(root), options.samples)
-        exporting(Path(root), options.exported)
+        scratch = Path(root)
+        print_table(
+            f"{options.shards * FRAMES_PER_SHARD:,} samples in {options.shards:,} shards, in fresh "
+            f"processes that may open {FILE_HANDLES} files.",
+            ["Work", "Time", "With start-up", "Peak MB"],
+            scale_rows(large_dataset(options.shards, scratch), scratch, options.rounds),
+        )
+        print_table(
+            f"Exporting {options.exported} frames of 2048x1024, start-up included.",
+            ["Exporter", "A frame"],
+            export_rows(scratch, options.exported),
+        )
 
 
 if __name__ == "__main__":

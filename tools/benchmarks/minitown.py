@@ -4,6 +4,8 @@ import argparse
 import tempfile
 import time
 
+from timing import ms, print_table
+
 from sa_capture import Scene, capture, load_scene
 from sa_capture.minitown import Minitown
 from sa_capture.simulator import Shot
@@ -43,25 +45,30 @@ def recording(scene: Scene, frames: int, workers: int) -> float:
         return frames * len(scene.views) / (time.perf_counter() - start)
 
 
+def row(number: int, frames: int, workers: int) -> tuple[str, ...]:
+    scene = load_scene(number, ["A", "B"])
+    rate = recording(scene, frames, workers)
+    kept = rendering(Minitown, scene, range(20))
+    afresh = rendering(Recasting, scene, range(0, 20, 5))  # the same four weathers
+    return str(number), f"{rate:.1f}", ms(kept), f"{ms(afresh)} ({afresh / kept:.1f}x)"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scenes", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--frames", type=int, default=80, help="to record of each view")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
-    print(
-        f"| Views A and B, 800x600 | Recorded frames a second, {options.workers} workers "
-        "| CPU to render a frame | Casting every frame afresh |\n|---|---|---|---|"
+    print_table(
+        f"minitown's views A and B at 800x600, with {options.workers} workers.",
+        [
+            "Scene",
+            "Recorded frames a second",
+            "CPU to render a frame",
+            "Casting every frame afresh",
+        ],
+        (row(number, options.frames, options.workers) for number in options.scenes),
     )
-    for number in (1, 2, 3):
-        scene = load_scene(number, ["A", "B"])
-        rate = recording(scene, options.frames, options.workers)
-        kept = rendering(Minitown, scene, range(20))
-        afresh = rendering(Recasting, scene, range(0, 20, 5))  # the same four weathers
-        print(
-            f"| Scene {number} | {rate:.1f} | {1000 * kept:.0f} ms "
-            f"| {1000 * afresh:.0f} ms ({afresh / kept:.1f}x) |",
-            flush=True,
-        )
 
 
 if __name__ == "__main__":
