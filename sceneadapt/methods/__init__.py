@@ -14,7 +14,6 @@ from sceneadapt.methods.sceneadapt import SceneAdapt
 from sceneadapt.methods.self_training import SelfTraining
 from sceneadapt.methods.source_only import SourceOnly
 from sceneadapt.methods.warp import Warp
-from sceneadapt.task import Task
 
 __all__ = ["METHODS", "Method", "find_method"]
 

@@ -64,7 +64,7 @@ def _match(source: Dataset, target: Dataset) -> Matrix:
     # Poses of different recordings may be in different towns, so then the frames must agree too.
     calibrated = start is not None and end is not None
     same_world = calibrated and source.info.recording == target.info.recording
-    matrix = None if same_world else _estimate(source, target)
+    matrix = None if same_world else estimate_homography(source, target)
     if start and end and (same_world or matrix is not None):
         matrix = homography(start, end)
     overlap = 0.0
@@ -84,7 +84,7 @@ def _calibration(dataset: Dataset) -> Camera | None:
     return camera if camera and camera.pose and not others else None
 
 
-def _estimate(source: Dataset, target: Dataset) -> Matrix | None:
+def estimate_homography(source: Dataset, target: Dataset) -> Matrix | None:
     backgrounds, shrinkings = [], []
     for dataset in (source, target):
         size = scene_size(dataset, LARGEST_SIDE)

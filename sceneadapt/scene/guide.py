@@ -23,6 +23,11 @@ from sceneadapt.task import Task
 _PATCHES = 34  # along a frame's shorter side; a crop shows half of that
 
 
+def guide_frames(task: Task) -> int:
+    """How many frames the guide labels. A run that wants no pretrained weights gets none here."""
+    return 0 if task.settings.weights == "none" else int(task.settings.options["guide_frames"])
+
+
 def guide_shares(task: Task, positions: Sequence[int]) -> Tensor:
     """(frames, classes, h, w) class probabilities for the target's frames at `positions`."""
     try:
