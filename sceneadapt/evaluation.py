@@ -72,7 +72,7 @@ def evaluate(
 def score(
     predict: Predictor, dataset: Dataset, hardware: Hardware, progress: Progress = no_progress
 ) -> tuple[Scores, list[float]]:
-    """The scores, and each frame's pixel accuracy. Processes share the frames, each counted once."""
+    """The scores, and each frame's pixel accuracy. Processes divide the frames between them."""
     classes = len(predict.taxonomy)
     total = np.zeros((classes, classes), np.int64)
     accuracy = np.zeros(len(dataset), np.float64)
@@ -117,7 +117,7 @@ def _labelled_frames(run: Run, name: str, split: str | None) -> tuple[Dataset, s
     fix = (
         "Choose another with --split."
         if open_dataset(name).index["labelled"].any()
-        else "Without labels there is no score: look at sa-predict's overlays, or label a few frames."
+        else "Without labels there is no score. Label a few frames: see sa-predict --prelabel."
     )
     raise SceneAdaptError(f"{name} has no labelled frames in {' or '.join(tried)}. {fix}")
 

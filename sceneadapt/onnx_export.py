@@ -5,6 +5,7 @@ import logging
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -30,7 +31,7 @@ class _WholeFrame(nn.Module):
         height, width = image.shape[:2]
         shorter = torch.sym_min(height, width)
         side = torch.sym_min(self.short_side, shorter * MOST_ENLARGEMENT)
-        size = height * side // shorter, width * side // shorter
+        size: Any = height * side // shorter, width * side // shorter
         scaled = F.interpolate(as_input(image[None]), size, mode="bilinear", antialias=True)
         scores = resize(self.segmenter(scaled).scores, (height, width))
         return scores[0].argmax(dim=0).to(torch.uint8)

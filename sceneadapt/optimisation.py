@@ -50,10 +50,10 @@ def optimiser_tensors(optimiser: optim.Optimizer) -> dict[str, Tensor]:
 def restore_optimiser(optimiser: optim.Optimizer, tensors: Mapping[str, Tensor]) -> None:
     state: dict[int, dict[str, Tensor]] = defaultdict(dict)
     for key, value in tensors.items():
-        weight, name = key.split(".")
-        state[int(weight)][name] = value
+        number, name = key.split(".")
+        state[int(number)][name] = value
     optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
-    # A fused optimiser needs its state laid out as the weights are, and files are not channels-last.
+    # A fused optimiser needs its state laid out as the weights are: channels-last.
     for weight, entries in optimiser.state.items():
         for name, value in entries.items():
             if value.shape == weight.shape:

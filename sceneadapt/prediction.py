@@ -32,7 +32,7 @@ class Predictor:
     def scores(self, image: Pixels) -> Tensor:
         """(classes, h, w) before softmax, at the working size."""
         device = self.segmenter.mean.device
-        pixels = torch.from_numpy(np.require(image, requirements="CW")).to(device)
+        pixels = torch.from_numpy(np.require(image, requirements=["C", "W"])).to(device)
         size = working_size(image.shape[0], image.shape[1], self.short_side)
         scaled = as_input(pixels[None])
         if size != image.shape[:2]:

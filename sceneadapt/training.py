@@ -107,7 +107,8 @@ def _starting_network(plan: Plan, resuming: bool) -> Segmenter:
         return segmenter
     if parse_model(init.settings.model) != parse_model(settings.model):
         raise SceneAdaptError(
-            f"{init.folder} holds a {init.settings.model}, not a {settings.model}. Leave out --model."
+            f"{init.folder} holds a {init.settings.model}, not a {settings.model}. "
+            "Leave out --model."
         )
     state, earlier = segmenter.state_dict(), init.taxonomy.names
     for name, tensor in init.weights().items():

@@ -69,7 +69,8 @@ class Camera:
     @property
     def world_to_image(self) -> Matrix:
         """(3, 3), from a world direction to (u, v, 1) times its depth along the optical axis."""
-        return self.intrinsics @ _TO_OPTICAL @ (self.pose or Pose()).rotation.T
+        matrix: Matrix = self.intrinsics @ _TO_OPTICAL @ (self.pose or Pose()).rotation.T
+        return matrix
 
     def resized(self, width: int, height: int) -> Self:
         across, down = width / self.width, height / self.height

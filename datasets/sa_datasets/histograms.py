@@ -11,8 +11,10 @@ def count_values(*labels: NDArray[np.uint8]) -> NDArray[np.int64]:
     ends_run[-1:] = True
     for row in rows:
         ends_run[:-1] |= row[:-1] != row[1:]
-    ends = np.flatnonzero(ends_run)
-    shape = (256,) * len(rows)
-    values = np.ravel_multi_index([row[ends] for row in rows], shape)
-    counts = np.bincount(values, np.diff(ends, prepend=-1), minlength=256 ** len(rows))
-    return counts.astype(np.int64).reshape(shape)
+    lengths = None
+    if np.count_nonzero(ends_run) < ends_run.size // 8:  # else it is noise, best counted as it is
+        ends = np.flatnonzero(ends_run)
+        rows, lengths = [row[ends] for row in rows], np.diff(ends, prepend=-1)
+    values = rows[0] if len(rows) == 1 else rows[0].astype(np.uint16) << 8 | rows[1]
+    counts = np.bincount(values, lengths, minlength=256 ** len(rows))
+    return counts.astype(np.int64).reshape((256,) * len(rows))

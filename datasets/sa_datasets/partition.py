@@ -52,7 +52,9 @@ def partition(
         parts[~labelled & (official == "test")] = UNLABELLED
     if taken:
         free = parts == ""
-        parts[free] = [taken.get(moment, "") for moment in index["moment"][free].tolist()]
+        parts[free] = np.array(
+            [taken.get(moment, "") for moment in index["moment"][free].tolist()], str
+        )
 
     # Labelled frames are cut by themselves, so that the ratios hold for what can be scored.
     free = labelled & (parts == "")

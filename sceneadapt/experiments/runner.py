@@ -26,6 +26,7 @@ from sa_datasets.splits import DEFAULT_SPLIT
 from sceneadapt.domains import prepare_split
 from sceneadapt.evaluation import evaluate
 from sceneadapt.experiments.grids import Cell, Grid
+from sceneadapt.hardware import choose_device
 from sceneadapt.runs import load_run
 from sceneadapt.settings import preset_settings
 from sceneadapt.training import RunExistsError, train
@@ -43,11 +44,19 @@ class Job:
     training: dict[str, Any]
     scorings: dict[Path, tuple[str, str | None]] = field(default_factory=dict)
 
-    def run(self, device: str | None, progress: Progress = no_progress) -> str | None:
+    def run(
+        self, device: str | None, loaders: int | None = None, progress: Progress = no_progress
+    ) -> str | None:
         """Returns what went wrong, if anything did."""
         try:
             with suppress(RunExistsError):
-                train(out=self.folder, device=device, progress=progress, **self.training)
+                train(
+                    out=self.folder,
+                    device=device,
+                    workers=loaders,
+                    progress=progress,
+                    **self.training,
+                )
             run = load_run(self.folder)
             for path, (dataset, split) in self.scorings.items():
                 if not path.exists():
@@ -90,7 +99,7 @@ class Runner:
         total = len(starts) + len(rest)
         log.info(f"{total} runs to train or score, in {self.folder}.")
         if jobs is None:  # a small network uses several cores worse than several networks do
-            jobs = 1 if torch.cuda.is_available() and device != "cpu" else min(4, usable_cores())
+            jobs = 1 if choose_device(device).type == "cuda" else min(4, usable_cores())
         done = 0
         for wave in (starts, rest):
             for job, failure in _execute(list(wave.values()), jobs, device, progress):
@@ -134,11 +143,12 @@ def _execute(
     jobs: list[Job], workers: int, device: str | None, progress: Progress
 ) -> Iterator[tuple[Job, str | None]]:
     if workers == 1:
-        yield from ((job, job.run(device, progress)) for job in jobs)
+        yield from ((job, job.run(device, None, progress)) for job in jobs)
         return
     threads = max(1, usable_cores() // workers)
+    loaders = threads - 1 if choose_device(device).type == "cuda" else 0
     with ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, (threads,)) as pool:
-        futures = {pool.submit(job.run, device): job for job in jobs}
+        futures = {pool.submit(job.run, device, loaders): job for job in jobs}
         try:
             yield from ((futures[future], future.result()) for future in as_completed(futures))
         finally:

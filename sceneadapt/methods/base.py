@@ -69,7 +69,7 @@ class Method(nn.Module):
         return int(self.options[option])
 
     def semantic_loss(self, output: Output, labels: Tensor, trust: Tensor | None = None) -> Tensor:
-        """Class-weighted cross-entropy, auxiliary head included. `trust` (B, H, W) scales pixels."""
+        """Class-weighted cross-entropy, of both heads. `trust` (B, H, W) scales each pixel's."""
         weight_of = F.pad(self.class_weights, (0, IGNORE + 1 - len(self.class_weights)))
         weights = weight_of[labels]
         total = weights.sum().clamp(min=1)  # a crop may hold nothing but ignored pixels

@@ -8,10 +8,12 @@ DINOv2 guide breaks the teacher's habit of confirming its own mistakes.
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
+from itertools import chain
 from typing import ClassVar
 
 import torch
 from torch import Tensor
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from sceneadapt.augment import block_masks, class_mix_masks, distort
 from sceneadapt.frames import Frames, spread
@@ -76,10 +78,11 @@ class MeanTeacher(Method):
 
     def after_step(self, step: int) -> None:
         memory = min(step + 1, max(1, self.options["memory"] * self.task.settings.steps))
-        student = self.segmenter.state_dict()
-        for name, value in self.teacher.state_dict().items():
-            if value.is_floating_point():
-                value.lerp_(student[name], 1 / memory)
+        averaged, latest = (
+            [value for value in chain(net.parameters(), net.buffers()) if value.is_floating_point()]
+            for net in (self.teacher, self.segmenter)
+        )
+        get_ema_multi_avg_fn(decay=1 - 1 / memory)(averaged, latest, step)
 
 
 class SelfTraining(MeanTeacher):

@@ -10,12 +10,17 @@ from torch.nn import functional as F
 from sceneadapt.models.segmenter import resize
 
 
-class Residual(nn.Sequential):
+class Residual(nn.Module):
+    def __init__(self, *layers: nn.Module) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(*layers)
+
     def forward(self, maps: Tensor) -> Tensor:
-        return maps + torch.as_tensor(super().forward(maps))
+        change: Tensor = self.layers(maps)
+        return maps + change
 
 
-class ResNetGenerator(nn.Sequential):
+class ResNetGenerator(nn.Module):
     """Johnson et al. (2016), as CycleGAN builds it. Draws RGB in [-1, 1] at the input's size."""
 
     def __init__(self, inputs: int, width: int, blocks: int) -> None:
@@ -24,7 +29,8 @@ class ResNetGenerator(nn.Sequential):
         def reflected(inputs: int, outputs: int, kernel: int) -> nn.Module:
             return nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, padding_mode="reflect")
 
-        super().__init__(
+        super().__init__()
+        self.layers = nn.Sequential(
             _normed(reflected(inputs, width, 7)),
             _normed(nn.Conv2d(width, 2 * width, 3, stride=2, padding=1)),
             _normed(nn.Conv2d(2 * width, wide, 3, stride=2, padding=1)),
@@ -44,7 +50,7 @@ class ResNetGenerator(nn.Sequential):
         self.apply(_initialise)
 
     def forward(self, scores: Tensor) -> Tensor:
-        drawn: Tensor = super().forward(scores)  # its sides are rounded up to multiples of 4
+        drawn: Tensor = self.layers(scores)  # its sides are rounded up to multiples of 4
         return drawn[..., : scores.shape[2], : scores.shape[3]]
 
 

@@ -83,9 +83,17 @@ class PooledBranch(nn.Module):
         )
 
     def forward(self, maps: Tensor) -> Tensor:
-        # Adaptive pooling as two products, since ONNX has none for an input of unknown size.
-        down, across = (self._averages(length, maps) for length in maps.shape[2:])
-        return resize(self.project(down @ maps @ across.T), maps.shape[2:])
+        # Both ways are one product with a (bins², cells) matrix. ONNX has no adaptive pooling for
+        # an unknown size, and on a GPU the gradient of so great an enlargement is slow.
+        size, grid = maps.shape[2:], (self.bins, self.bins)
+        down, across = (self._averages(length, maps) for length in size)
+        pooling = (down[:, None, :, None] * across[None, :, None, :]).flatten(2).flatten(0, 1)
+        one_bin_each = torch.eye(self.bins**2, device=maps.device).unflatten(1, grid)
+        spreading = resize(one_bin_each[None], size)[0].flatten(1)
+        pooled = pooling.expand(maps.shape[0], -1, -1).bmm(maps.flatten(2).mT).mT.unflatten(2, grid)
+        projected = self.project(pooled).flatten(2).mT
+        spread = spreading.T.expand(maps.shape[0], -1, -1).bmm(projected)
+        return torch.unflatten(spread, 1, size).permute(0, 3, 1, 2)
 
     def _averages(self, length: int, like: Tensor) -> Tensor:
         """(bins, length): each row averages the cells that its bin touches."""

@@ -57,7 +57,9 @@ def carry_labels(source: Pixels, label: Pixels, target: Pixels, classes: int) ->
     origins = np.full((height, width, 2), -9, np.float32)
     colours = None
     # Softened alike, so that resampling does not make sharp edges look different.
-    soft_source, soft_target = (cv2.GaussianBlur(image, (0, 0), 0.9) for image in (source, target))
+    soft_source, soft_target = (
+        np.asarray(cv2.GaussianBlur(image, (0, 0), 0.9), np.uint8) for image in (source, target)
+    )
     for matrix in find_homographies(source, target):
         inverse = np.linalg.inv(matrix)
         rigid = np.asarray(cv2.perspectiveTransform(pixels, inverse), np.float32)
@@ -87,7 +89,7 @@ def _features(image: Pixels) -> tuple[Floats, Floats]:
     grey = cv2.resize(_grey(image), None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
     points, descriptors = cv2.SIFT.create(4000, contrastThreshold=0.01).detectAndCompute(grey, None)
     places = np.array([point.pt for point in points], np.float32).reshape(-1, 2)
-    return (places + 0.5) / scale - 0.5, descriptors
+    return (places + 0.5) / scale - 0.5, np.asarray(descriptors)
 
 
 def _matched_colours(source: Pixels, target: Pixels, places: Floats) -> Floats:

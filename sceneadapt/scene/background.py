@@ -31,7 +31,7 @@ class Sampling:
     @cached_property
     def background(self) -> Pixels:
         """The median of the clearer frames, through which nothing moves."""
-        return np.median(self.images[: max(3, len(self.images) // 3)], axis=0).astype(np.uint8)
+        return np.asarray(np.median(self.images[: max(3, len(self.images) // 3)], axis=0), np.uint8)
 
     def static_label(self, classes: int, moving: tuple[int, ...]) -> Pixels:
         """Each pixel's commonest class that does not move."""
@@ -40,8 +40,8 @@ class Sampling:
 
 
 def scene_size(dataset: Dataset, short_side: int) -> tuple[int, int]:
-    height, width = dataset.index.loc[0, ["height", "width"]]
-    return working_size(int(height), int(width), min(short_side, LARGEST_SIDE))
+    height, width = Frames(dataset).sizes[0].tolist()
+    return working_size(height, width, min(short_side, LARGEST_SIDE))
 
 
 def sample_stretch(dataset: Dataset, stretch: NDArray[np.intp], size: tuple[int, int]) -> Sampling:
@@ -97,7 +97,7 @@ def surprise(images: Tensor, models: Tensor) -> Tensor:
         misses = (amounts @ few_modes - few_pixels).abs()
         weights = 1 / (1 + (misses / (2 * _typical(misses))).square())
     fitted = (amounts @ basis.flatten(2)).view(images.shape)
-    errors = (images - fitted).norm(dim=1)
+    errors: Tensor = (images - fitted).norm(dim=1)
     return errors / _typical(errors) / models[:, 0]
 
 

@@ -36,7 +36,7 @@ def colour_evidence(task: Task, backgrounds: Tensor) -> Tensor:
 
 
 def weigh_surfaces(shares: Tensor, evidence: Tensor) -> Tensor:
-    """Let colour say which surface a pixel is, but not whether it is one. Both are (classes, H, W)."""
+    """Let colour say which surface a pixel is, not whether it is one. Both: (classes, H, W)."""
     surface = evidence > 0
     weighed = shares * evidence
     rescaling = (shares * surface).amax(dim=0) / weighed.amax(dim=0).clamp(min=1e-12)

@@ -212,3 +212,5 @@ def test_counts_stay_exact_past_the_precision_of_floats():
     first, second = np.random.default_rng(0).integers(0, 256, (2, 99, 77), dtype=np.uint8)
     expected = np.bincount(first.ravel().astype(int) * 256 + second.ravel(), minlength=65536)
     np.testing.assert_array_equal(count_values(first, second).ravel(), expected)
+    in_runs = count_values(first.repeat(20), second.repeat(20))
+    np.testing.assert_array_equal(in_runs.ravel(), 20 * expected)

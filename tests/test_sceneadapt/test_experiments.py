@@ -15,7 +15,7 @@ from tests.generated import streets
 GRID = """
 title = "Mine"
 datasets = { real = "nowhere" }
-settings = { model = "light-resnet10t", weights = "none", steps = 2, crop = 32, evaluate = "{real}" }
+settings = { model = "light-resnet10t", weights = "none", steps = 2, evaluate = "{real}" }
 
 [[tables]]
 per_class = true

@@ -26,7 +26,7 @@ class Command(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.context_settings |= {"help_option_names": ["-h", "--help"], "show_default": True}
+        self.context_settings.update(help_option_names=["-h", "--help"], show_default=True)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

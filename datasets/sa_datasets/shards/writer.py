@@ -166,7 +166,7 @@ class ShardWriter:
         return offset or 0, table.nbytes, digest(table.tobytes())
 
     def _tile_table(self) -> NDArray[Any]:
-        offsets: dict[tuple[str, int, int, int], int] = {}
+        offsets: dict[tuple[str | int, ...], int] = {}  # by array, frame, top and left
         for name, array in self._arrays.items():
             chunks: list[Any] = []
             array.id.chunk_iter(chunks.append)
