@@ -4,12 +4,10 @@
 
 FOLDER holds gta5/ and mapillary_v1.2/ in their own layouts; without it, frames are generated.
 PYTHON is the interpreter of an environment with Datumaro. Each run is a process of its own, timed
-after its imports. Needs Linux, for the peak memory.
+after its imports.
 """
 
 import shutil
-import subprocess
-import sys
 import tempfile
 import zipfile
 from itertools import cycle
@@ -19,26 +17,16 @@ import click
 import cv2
 import numpy as np
 from PIL import Image
+from timing import Cost, command, in_fresh_process, ms, print_table
 
 from sa_datasets.taxonomies import class_table
 
-MEASURE = """
-import re, sys, time
-{imports}
-start = time.perf_counter()
-{work}
-seconds = time.perf_counter() - start
-print(seconds, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-"""
-OURS = MEASURE.format(
-    imports="import h5py, sa_datasets.conversion.converter\nfrom sa_tools.convert import main",
-    work="main(sys.argv[1:], standalone_mode=False)",
+IMPORTS = "import h5py, sa_datasets.conversion.converter"
+DATUMARO = (
+    "datumaro.Dataset.import_from(sys.argv[1], 'cityscapes')"
+    ".export(sys.argv[2], 'voc', save_media=True)"
 )
-DATUMARO = MEASURE.format(
-    imports="import datumaro",
-    work="datumaro.Dataset.import_from(sys.argv[1], 'cityscapes')"
-    ".export(sys.argv[2], 'voc', save_media=True)",
-)
+ROUNDS = 3
 
 
 def generated(seed: int, width: int, height: int) -> tuple[Image.Image, Image.Image]:
@@ -107,11 +95,16 @@ def record_mss(root: Path, frames: list, count: int) -> None:
         video.release()
 
 
-def measure(python: str, script: str, *arguments: object) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
-    command = [python, "-c", script, *map(str, arguments)]
-    seconds, kilobytes = subprocess.check_output(command, text=True).split()[-2:]
-    return float(seconds), int(kilobytes) / 1024
+def best_costs(format_name: str, source: Path) -> list[Cost]:
+    """With one worker and with two, which take turns."""
+    out = source.with_name("out")
+
+    def cost(workers: int) -> Cost:
+        shutil.rmtree(out, ignore_errors=True)
+        arguments = format_name, source, "--out", out, "--workers", workers
+        return command("convert", *arguments, setup=IMPORTS)
+
+    return list(map(min, zip(*((cost(1), cost(2)) for _ in range(ROUNDS)), strict=True)))
 
 
 @click.command(help=__doc__)
@@ -133,28 +126,26 @@ def main(samples: Path | None, datumaro: str | None, count: int) -> None:
             ("Mapillary, up to 16 megapixels", "mapillary", "vistas", count // 4),
             ("MSS videos, 640x480", "mss", "mss", count),
         ]
-        print(f"Frames: {'real' if samples else 'generated'}.\n")
-        print("| Source | Frames | 1 worker, ms a frame | 2 workers | Gain | Peak MB, 1 worker |")
-        print("|---|---|---|---|---|---|")
-        fastest = {}
+        rows, fastest = [], {}
         for title, format_name, source, number in cases:
-            arguments = [format_name, root / source, "--out", root / "out", "--workers"]
-            runs = []
-            for workers in (1, 2):
-                runs.append(measure(sys.executable, OURS, *arguments, workers))
-                shutil.rmtree(root / "out")
-            (one, memory), (two, _) = runs
-            fastest[source] = two
-            times = f"{1000 * one / number:.0f} | {1000 * two / number:.0f} | {one / two:.2f}x"
-            print(f"| {title} | {number} | {times} | {memory:.0f} |")
+            one, two = best_costs(format_name, root / source)
+            fastest[source] = two.work
+            times = ms(one.work / number), ms(two.work / number), f"{one.work / two.work:.2f}x"
+            rows.append((title, number, *times, f"{one.megabytes:.0f} MB"))
+        print_table(
+            f"sa-convert on {'real' if samples else 'generated'} frames: time for each frame.",
+            ["Source", "Frames", "1 worker", "2 workers", "Gain", "Peak memory, 1 worker"],
+            rows,
+        )
         if datumaro:
-            seconds, memory = measure(datumaro, DATUMARO, root / "city", root / "voc")
-            print(
-                f"| Datumaro, Cityscapes to VOC | {count} | {1000 * seconds / count:.0f} ", end=""
+            arguments = "import datumaro", DATUMARO, root / "city"
+            peer = min(
+                in_fresh_process(*arguments, root / f"voc{number}", python=datumaro)
+                for number in range(ROUNDS)
             )
-            print(f"| | | {memory:.0f} |\n")
             print(
-                f"On two cores sa-convert is {seconds / fastest['city']:.1f}x as fast as Datumaro."
+                f"\nDatumaro, Cityscapes to VOC, takes {ms(peer.work / count)} a frame. "
+                f"On two cores sa-convert is {peer.work / fastest['city']:.1f}x as fast."
             )
 
 

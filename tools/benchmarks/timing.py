@@ -44,9 +44,11 @@ def race(contenders: Mapping[str, Callable[[], object]], rounds: int) -> dict[st
     return {name: min(lap[name] for lap in laps) for name in contenders}
 
 
-def in_fresh_process(setup: str, work: str, *arguments: object) -> Cost:
+def in_fresh_process(
+    setup: str, work: str, *arguments: object, python: str = sys.executable
+) -> Cost:
     """Run two pieces of Python, which find `arguments` in sys.argv."""
-    line = [sys.executable, "-c", _MEASURED.format(setup=setup, work=work), *map(str, arguments)]
+    line = [python, "-c", _MEASURED.format(setup=setup, work=work), *map(str, arguments)]
     start = time.perf_counter()
     process = subprocess.run(line, capture_output=True, text=True)
     whole = time.perf_counter() - start
