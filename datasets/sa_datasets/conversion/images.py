@@ -2,6 +2,7 @@
 
 import io
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -121,5 +122,5 @@ def _opened(file: SourceFile) -> Iterator[tuple[Image.Image, bytes]]:
     except UnidentifiedImageError as error:
         cause = "cannot be decoded: it has no image header" if data else "is empty"
         raise BadFileError(file, cause) from error
-    except (OSError, ValueError, SyntaxError, RuntimeError, IndexError) as error:
+    except (OSError, ValueError, SyntaxError, RuntimeError, IndexError, struct.error) as error:
         raise BadFileError(file, f"is truncated or corrupt ({error})") from error

@@ -23,8 +23,8 @@ _VALUES_SHOWN = 4
 def read_ids(file: SourceFile, classes: Taxonomy, allow_ignore: bool = False) -> Pixels:
     """Grey levels or palette indices."""
     values, palette = decode_mask(file)
-    if palette is not None and (palette == palette[:, :1]).all():
-        values = _looked_up(values, palette[:, 0])  # PNG optimisers store greys as a palette
+    if palette is not None and holds_greys(palette):
+        values = _looked_up(values, palette[:, 0])
     if values.ndim == 3:
         if (values != values[..., :1]).any():
             raise BadFileError(file, "holds colours, where class ids were expected")
@@ -65,6 +65,11 @@ def checked_ids(
         strays = np.unique(present[unknown]).tolist()
         raise _unknown(file, "value", strays, int(lengths[unknown].sum()), classes)
     return np.ascontiguousarray(values, np.uint8)
+
+
+def holds_greys(palette: Pixels) -> bool:
+    """PNG optimisers store greys as a palette. An all-black one was merely never filled in."""
+    return bool(palette.any() and (palette == palette[:, :1]).all())
 
 
 def table_colours(classes: Taxonomy) -> dict[Colour, int]:

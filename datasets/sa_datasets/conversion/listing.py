@@ -10,6 +10,7 @@ import tarfile
 import tempfile
 import unicodedata
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -63,13 +64,21 @@ def _list(path: Path, out: Path, scratch: Path) -> list[SourceFile]:
         file = _loose_file(path.name, str(path.absolute()))
         return _members(file, scratch) if _is_archive(file) else [file]
     loose = list(_walk(str(path.absolute()), source_name(path), (os.path.realpath(out),)))
-    unpacked = {_likeness(file) for file in loose}
+    unpacked: dict[tuple[str, int], list[SourceFile]] = defaultdict(list)
+    for file in loose:
+        unpacked[_likeness(file)].append(file)
     files = list(loose)
     for archive in filter(_is_archive, loose):
         members = _members(archive, scratch)
-        if not unpacked.issuperset(map(_likeness, members)):
+        if members and not _is_unpacked(members, unpacked):
             files += members
     return files
+
+
+def _is_unpacked(members: list[SourceFile], loose: dict[tuple[str, int], list[SourceFile]]) -> bool:
+    largest = max(members, key=lambda member: member.size)
+    all_there = all(_likeness(member) in loose for member in members)
+    return all_there and any(map(largest.copies, loose[_likeness(largest)]))
 
 
 def _walk(folder: str, name: str, entered: tuple[str, ...]) -> Iterator[SourceFile]:

@@ -18,13 +18,12 @@ from sa_datasets.taxonomies import Taxonomy
 UNLABELLED = Taxonomy.from_names("unlabelled", [])
 
 _NAMING_FILES = 3
-_NAMING_BYTES = 2**20
 
 
 def content_name(kind: str, entries: Sequence[Entry]) -> str:
     """A recording's name, from how its first files begin: renaming or moving them keeps it."""
     files = list({frame.image.path: frame.image for frame in frames_in(entries)}.values())
-    heads = b"".join(readable(files[:_NAMING_FILES], _head))
+    heads = b"".join(readable(files[:_NAMING_FILES], SourceFile.head))
     return f"{kind} {xxhash.xxh3_64_hexdigest(heads)}"
 
 
@@ -88,8 +87,3 @@ def _camera(
             "Give fx,fy,cx,cy in pixels of the source, before any resizing."
         )
     return Camera(width, height, fx, fy, cx, cy, pose)
-
-
-def _head(file: SourceFile) -> bytes:
-    with file.open() as stream:
-        return stream.read(_NAMING_BYTES)

@@ -80,7 +80,8 @@ def _entries(
         yield Skipped([*images, *labels][0].path, place.known_fault, known=True)
     elif len(images) > 1 or len(labels) > 1:
         first, second, *_ = images if len(images) > 1 else labels
-        yield Skipped(second.path, f"differs from {first.path}, yet names the same frame")
+        cause = f"differs from {first.path}, yet names the same frame; rename or remove one"
+        yield Skipped(second.path, cause)
     elif not images:
         yield from (Skipped(label.path, "is a label without its image") for label in labels)
     elif place.labelled and not labels:
@@ -90,10 +91,11 @@ def _entries(
 
 
 def _rivals(files: list[SourceFile]) -> list[SourceFile]:
-    """What is left of the files for one frame without copies: in a worse type, or of equal size."""
+    """What is left of the files for one frame without copies: in a worse type, or just alike."""
     if len(files) < 2:
         return files
     best = min(
         (file.suffix for file in files), key=[*IMAGE_TYPES, *(f.suffix for f in files)].index
     )
-    return list({file.size: file for file in reversed(files) if file.suffix == best}.values())
+    first, *others = (file for file in files if file.suffix == best)
+    return [first, *(file for file in others if not file.copies(first))]

@@ -13,15 +13,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Self
 
 from sa_datasets.errors import SceneAdaptError
 
 MAX_FILE_BYTES = 2**30  # of a file that is read whole; videos are streamed
+_HEAD_BYTES = 2**20
 
 # Lossless types come first: of an image and its JPEG copy, the former is converted.
 LOSSLESS_TYPES = ("png", "bmp", "tif", "tiff")
 IMAGE_TYPES = (*LOSSLESS_TYPES, "jpg", "jpeg", "webp")
+_UNCOMPRESSED_TYPES = ("bmp", "tif", "tiff")  # all frames of a camera have one file size
 VIDEO_TYPES = ("avi", "mp4", "m4v", "mov", "mkv", "webm", "mpg", "mpeg", "ts", "mts", "wmv", "flv")
 
 # What reading may raise. zipfile raises RuntimeError for encrypted members and unknown methods.
@@ -62,6 +64,20 @@ class SourceFile:
             raise BadFileError(self, f"is over the limit of {MAX_FILE_BYTES:,} bytes")
         with self.open() as stream:
             return stream.read()
+
+    def head(self) -> bytes:
+        """Enough of its start to tell it from another picture or video."""
+        with self.open() as stream:
+            return stream.read(_HEAD_BYTES)
+
+    def copies(self, other: Self) -> bool:
+        """Whether both hold the same. Compressed pictures of equal size are not read."""
+        if self.size != other.size or self.suffix not in _UNCOMPRESSED_TYPES:
+            return self.size == other.size
+        try:
+            return self.head() == other.head()
+        except BadFileError:
+            return False
 
     def read_json(self) -> Any:
         try:

@@ -54,6 +54,7 @@ FAULTS = {  # the file that is spoilt, how, the file that is named, and the caus
     "flipped image": (IMAGE, flip_a_byte, IMAGE, "corrupt"),
     "flipped label": (LABEL, flip_a_byte, LABEL, "corrupt"),
     "jpeg with a hole": (IMAGE, jpeg_with_a_hole, IMAGE, "corrupt"),
+    "cut EXIF": (IMAGE, lambda p: save(p, photo(), exif=b"Exif\0\0II*\0"), IMAGE, "corrupt"),
     "dead link": (IMAGE, dead_link, IMAGE, "cannot be read"),
     "no image": (IMAGE, lambda p: p.unlink(), LABEL, "label without its image"),
     "no label": (LABEL, lambda p: p.unlink(), IMAGE, "image without its label"),

@@ -7,6 +7,7 @@ from sa_datasets import IGNORE, SceneAdaptError, open_dataset
 from sa_datasets.conversion import convert
 from tests.test_datasets.conversion import downloads
 from tests.test_datasets.conversion.downloads import blocks, photo, save
+from tests.test_datasets.conversion.messes import pack
 from tests.test_datasets.conversion.test_adapters import assert_holds
 
 TABLE = "id,name,r,g,b\n0,road,128,64,128\n1,car,0,0,142\n5,sky,70,130,180\n"
@@ -21,6 +22,7 @@ ENCODINGS = {
     "colours": lambda path, label: save(path, COLOURS[label]),
     "RGBA": lambda path, label: save(path, np.dstack([COLOURS[label], 0 * label + 255])),
     "palette of ids": lambda path, label: save(path, label, photo()[0, :6]),
+    "palette left black": lambda path, label: save(path, label, np.zeros((6, 3))),
     "palette of colours": lambda path, label: save(path, SHUFFLED[label], COLOURS[[1, 5, 0]]),
 }
 
@@ -88,14 +90,42 @@ def test_the_user_can_name_the_masks_folder(inside, root):
     assert_holds(converted(root, labels=labels), LABELS)
 
 
+def test_the_masks_folder_may_have_the_name_of_the_images_folder(root):
+    lay_out(root, "rgb/train/{}.png", "truth/train/{}.png")
+    options = {"labels": str(root / "truth/train"), "classes": root / "classes.csv"}
+    assert_holds(converted(root / "rgb/train", **options), LABELS)
+
+
+def test_uncompressed_files_are_not_copies_for_their_size(root):
+    for seed, day in enumerate(["monday", "tuesday"]):
+        for name in "ab":
+            save(root / day / f"frames/{name}.bmp", photo(seed * (name == "a")))
+    report = convert("folder", root / "monday/frames", root / "tuesday/frames")
+    assert report.frames == 1
+    assert ["names the same frame" in entry.cause for entry in report.failures] == [True]
+
+    for day in ("monday", "tuesday"):  # only the first is the copy of a folder beside it
+        pack(root / f"monday/{day}.zip", root / day, [root / day / "frames/a.bmp"])
+    keys = converted(root / "monday").index.key.tolist()
+    assert [key.rpartition("/")[2] for key in keys] == ["a", "b", "a"]
+    assert keys[2].startswith("tuesday")
+
+
+def test_images_alone_need_no_class_table(root):
+    save(root / "a.png", photo())
+    (root / "classes.csv").write_text("id,name\n")  # as an unlabelled dataset's export has it
+    assert_holds(converted(root), {"a": None})
+
+
 def test_depth_maps_are_no_images(root):
     lay_out(root)
     save(root / "depth/a.png", photo())
     assert_holds(converted(root), LABELS)
 
 
-def test_white_is_a_class_only_if_the_table_says_so(root):
-    lay_out(root, encode=lambda path, label: save(path, label.clip(max=1) * 255))
+@pytest.mark.parametrize(("white", "palette"), [(255, None), (1, [[0] * 3, [255] * 3])])
+def test_white_is_a_class_only_if_the_table_says_so(white, palette, root):
+    lay_out(root, encode=lambda path, label: save(path, label.clip(max=1) * white, palette))
     with pytest.raises(SceneAdaptError, match="only 0 and 255"):
         convert("folder", root)
     (root / "classes.csv").write_text("name,colour\nroad,#000000\ncar,#ffffff")
@@ -135,6 +165,7 @@ def test_an_image_without_its_mask_is_kept_only_on_request(root):
     ("layout", "message"),
     [
         ({"mask": "masks/{}.jpg"}, "Save masks as PNG"),
+        ({"image": "{}.jpg", "mask": "{}_mask.jpg"}, "Save masks as PNG"),
         ({"mask": "masks/other {}.png"}, "Name them alike"),
         (
             {"encode": ENCODINGS["colours"], "table": "name\nroad\ncar"},
@@ -200,6 +231,29 @@ def test_labelme_shapes_cover_the_pixels_whose_centres_they_hold(root):
     label[np.hypot(columns - 5, rows - 20) < 3] = IGNORE
     assert_holds(dataset := converted(root), {"a": label})
     assert tuple(dataset.classes) == ("Car", "road")
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_labelme_files_find_their_images_among_namesakes(apart, root):
+    keys = ["cam_1/img_1", "cam_1/img_2", "cam_2/img_1", "cam_2/img_2"]
+    for rows, key in enumerate(keys, 1):
+        save_labelme(root, key, ("car", "rectangle", [[0, 0], [48, rows]]))
+        if apart:
+            (root / "labels" / key).parent.mkdir(parents=True, exist_ok=True)
+            (root / f"{key}.json").rename(root / f"labels/{key}.json")
+    dataset = converted(root)
+    assert dataset.index.key.tolist() == keys
+    assert dataset.class_counts[:, 0].tolist() == [48, 96, 144, 192]
+
+
+def test_a_labelme_file_never_labels_a_namesake_of_its_lost_image(root):
+    for key in ("day/a", "day/b"):
+        save_labelme(root, key, ("car", "rectangle", [[0, 0], [48, 8]]))
+    (root / "day/b.jpg").unlink()
+    save(root / "night/b.jpg", photo(1))
+    report = convert("folder", root)
+    assert (report.frames, report.labelled) == (2, 1)
+    assert [entry.cause for entry in report.failures] == ["is a label without its image"]
 
 
 def test_a_table_gives_polygons_their_ids_and_a_background(root):

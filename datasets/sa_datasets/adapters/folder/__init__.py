@@ -40,11 +40,10 @@ def scan(
     pose: Sequence[float] | None = None,
 ) -> Plan:
     images, masks = sort_pictures(source, labels)
-    table = find_classes(source, classes)
     if masks:
-        plan = _with_masks(source, images, masks, table, keep_unlabelled)
+        plan = _with_masks(source, images, masks, find_classes(source, classes), keep_unlabelled)
     else:
-        plan = _with_polygons(source, images, table, keep_unlabelled)
+        plan = _with_polygons(source, images, classes, keep_unlabelled)
         if (classes or labels) and images and plan.classes is UNLABELLED:
             raise SceneAdaptError(
                 f"No labels were found in {source.name}. Name the masks' folder with --labels; "
@@ -78,12 +77,13 @@ def _with_masks(
 
 
 def _with_polygons(
-    source: Source, images: list[Found], table: ClassTable | None, keep: bool
+    source: Source, images: list[Found], named_table: str | Path | None, keep: bool
 ) -> Plan:
     found = find_annotations(source, images)
     entries = _pair(images, found.labels, keep)
     if not found.labels:
         return Plan(UNLABELLED, [*entries, *found.skipped], "")
+    table = find_classes(source, named_table)
     classes = table.classes if table else found.classes()
     findings = []
     if "background" not in map(plain, classes.names):

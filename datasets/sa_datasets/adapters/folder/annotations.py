@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PureWindowsPath
+from posixpath import basename, dirname, join
 from typing import Any
 from unicodedata import normalize
 
@@ -17,6 +18,7 @@ from sa_datasets.sample import IGNORE
 from sa_datasets.spreadsheets import plain
 from sa_datasets.taxonomies import LabelClass, Role, Taxonomy
 
+_WORD = r"[^\W_]+"
 _UNUSED = LabelClass("unused", (0, 0, 0), role=Role.UNUSED)
 
 
@@ -53,22 +55,54 @@ class Annotations:
         return replace(entry, read_label=read_labelme, drawn_upright=True)
 
 
+class _ImageFinder:
+    """Tells which image an annotation file means, when several folders use the same names."""
+
+    def __init__(self, images: list[Found], annotations: list[SourceFile]) -> None:
+        self._by_path = {_stem_path(image.file): image for image in images}
+        self._by_name: dict[str, list[Found]] = defaultdict(list)
+        for image in images:
+            self._by_name[image.parts[1]].append(image)
+        self._side_by_side = {
+            dirname(file.name) for file in annotations if _stem_path(file) in self._by_path
+        }
+
+    def meant_by(self, file: SourceFile, written: str) -> tuple[str, ...] | None:
+        """The parts of the image that `file` names by the path `written`, less its suffix."""
+        folder = dirname(file.name)
+        if beside := self._by_path.get(join(folder, written)):
+            return beside.parts
+        if folder in self._side_by_side and join(folder, written) == _stem_path(file):
+            return None  # its own image is gone, and a namesake elsewhere shows something else
+        words, folders = set(re.findall(_WORD, file.name)), set(folder.split("/"))
+
+        def closeness(image: Found) -> tuple[bool, int, int]:
+            path = _stem_path(image.file)
+            return (
+                path.endswith(f"/{written}"),
+                len(words.intersection(re.findall(_WORD, path))),
+                len(folders.intersection(dirname(path).split("/"))),
+            )
+
+        namesakes = self._by_name[basename(written)]
+        return max(namesakes, key=closeness).parts if namesakes else None
+
+
 def find_annotations(source: Source, images: list[Found]) -> Annotations:
-    by_name: dict[str, list[Found]] = defaultdict(list)
-    for image in images:
-        by_name[image.parts[1]].append(image)
-    found = Annotations()
-    for file, (name,) in source.find(r"([^/]+)", ["json"]):
+    files = source.find(r"([^/]+)", ["json"])
+    finder, found = _ImageFinder(images, [file for file, _ in files]), Annotations()
+    for file, (name,) in files:
         try:
             content = file.read_json()
             if isinstance(content, dict) and "shapes" in content:
-                _add_labelme(found, file, content, _nearest(by_name[name], file, name))
+                _add_labelme(found, file, content, finder.meant_by(file, name))
             elif isinstance(content, dict) and {"images", "annotations"} <= content.keys():
-                _add_coco(found, file, content, by_name)
+                _add_coco(found, file, content, finder)
         except BadFileError:
-            if not by_name[name]:
+            image = finder.meant_by(file, name)
+            if image is None:
                 raise  # it may hold all the labels
-            found.labels.append(Found(file, _nearest(by_name[name], file, name) or ()))
+            found.labels.append(Found(file, image))
     return found
 
 
@@ -84,9 +118,7 @@ def _add_labelme(
     found.labels.append(Found(file, image))
 
 
-def _add_coco(
-    found: Annotations, file: SourceFile, content: Any, by_name: dict[str, list[Found]]
-) -> None:
+def _add_coco(found: Annotations, file: SourceFile, content: Any, finder: _ImageFinder) -> None:
     with blamed_on(file, "COCO"):
         categories = {category["id"]: str(category["name"]) for category in content["categories"]}
         shapes = defaultdict(list)
@@ -103,7 +135,7 @@ def _add_coco(
             found.coco_ids[plain(name)].add(int(number))
         for image in content["images"]:
             path = PureWindowsPath(normalize("NFC", image["file_name"]))  # takes either slash
-            parts = _nearest(by_name[path.stem], file, path.with_suffix("").as_posix())
+            parts = finder.meant_by(file, path.with_suffix("").as_posix())
             if parts is None:
                 cause = f"has a label for {image['file_name']!r}, but that image is missing"
                 found.skipped.append(Skipped(file.path, cause))
@@ -112,12 +144,5 @@ def _add_coco(
             found.coco_readers[parts] = partial(read_coco, image=image, shapes=shapes[image["id"]])
 
 
-def _nearest(images: list[Found], file: SourceFile, written: str) -> tuple[str, ...] | None:
-    """Of images with one name, the one that an annotation file means by the path `written`."""
-
-    def closeness(image: Found) -> tuple[int, int]:
-        path = image.file.name.rpartition(".")[0]
-        words = set(re.findall(r"[^\W_]+", file.name)) & set(re.findall(r"[^\W_]+", path))
-        return path.endswith(f"/{written}"), len(words)
-
-    return max(images, key=closeness).parts if images else None
+def _stem_path(file: SourceFile) -> str:
+    return file.name.rpartition(".")[0]

@@ -12,6 +12,7 @@ from sa_datasets.conversion.images import decode_image, decode_mask
 from sa_datasets.conversion.labels import (
     LabelReader,
     colours_in,
+    holds_greys,
     packed,
     read_colours,
     read_ids,
@@ -42,6 +43,8 @@ _OTHER_FOLDER = re.compile(
     r"()(?:depths?|disparity|instances?|segmentationobject|overlays?|\w*visuali[sz]ations?)", re.I
 )
 _SPLIT = r"(?:(train|val|valid|test)[ _-]?)?"  # as in train_labels and valannot
+_MASK_FOLDER = re.compile(f"{_SPLIT}(?:{_MASK_WORDS})", re.I)
+_IMAGE_FOLDER = re.compile(f"{_SPLIT}(?:{_IMAGE_WORDS})", re.I)
 _MASK_ENDING = re.compile(r"(?:[_.-](?:labels?|labelids|masks?|gt|seg|L)|\.jpe?g|\.png)$", re.I)
 _PROBES = 12
 _MOST_MASK_COLOURS = 64  # a grey photograph has more
@@ -78,22 +81,14 @@ def find_classes(source: Source, named: str | Path | None) -> ClassTable | None:
 def sort_pictures(source: Source, label_folder: str | None) -> tuple[list[Found], list[Found]]:
     """Images and masks, each with the parts (folder, name) by which they pair."""
     pictures, _ = below_common_folder(source.find(r"(.*/)?([^/]+)(?<!_labelTrainIds)"), [])
-    usual = re.compile(f"{_SPLIT}(?:{_MASK_WORDS})", re.I)
-    named = re.compile(f"(){re.escape(Path(label_folder).name)}", re.I) if label_folder else usual
-    plain_folder = re.compile(f"{_SPLIT}(?:{_IMAGE_WORDS})", re.I)
-    images, masks = [], []
-    for found in pictures:
-        if mask := _without_folder(found, named):
-            masks.append(mask)
-        elif not _without_folder(found, usual):
-            images.append(_without_folder(found, plain_folder) or found)
+    images, masks = _by_folder(pictures, label_folder)
     if label_folder and not masks and not source.find(r"[^/]+", ["json"]):
         raise SceneAdaptError(
             f"{source.name} has no masks in a folder named {label_folder!r}. Check --labels."
         )
     if not masks:
         images, masks = _mixed_masks(images)
-    elif not any(mask.file.suffix in LOSSLESS_TYPES for mask in masks):
+    if masks and not any(mask.file.suffix in LOSSLESS_TYPES for mask in masks):
         raise SceneAdaptError(f"{masks[0].file.path} is a lossy file. Save masks as PNG.")
     if masks:
         images = [found for found in images if not _without_folder(found, _OTHER_FOLDER)]
@@ -111,7 +106,7 @@ def mask_reader(masks: list[Found], table: ClassTable) -> tuple[LabelReader, str
     votes, seen = [], set()
     for mask in readable(spread([found.file for found in masks], _PROBES), decode_mask):
         colours = colours_in(mask)
-        seen |= colours if mask.palette is None else set()
+        seen |= colours if mask.palette is None or holds_greys(mask.palette) else set()
         if colours != {(0, 0, 0)}:  # black is no evidence: it is also the id 0
             grey = all(r == g == b for r, g, b in colours)
             only_colours = mask.values.ndim == 3 and not grey
@@ -139,6 +134,27 @@ def _read_table(path: Path) -> ClassTable:
         return ClassTable(classes, read_class_colours(path))
     except SceneAdaptError as error:  # classes may share a colour, as long as masks hold ids
         return ClassTable(classes, {}, str(error))
+
+
+def _by_folder(pictures: list[Found], label_folder: str | None) -> tuple[list[Found], list[Found]]:
+    """Images and masks, as far as their folders tell them apart."""
+    named = _MASK_FOLDER
+    if label_folder:
+        named = re.compile(f"(){re.escape(Path(label_folder).name)}", re.I)
+    images, masks = [], []
+    for found in pictures:
+        if mask := _without_folder(found, named):
+            masks.append(mask)
+        elif not _without_folder(found, _MASK_FOLDER):
+            images.append(_without_folder(found, _IMAGE_FOLDER) or found)
+    if label_folder and not (images and masks):  # rgb/train and truth/train differ further up
+        path = f"/{Path(label_folder).as_posix().strip('/')}/"
+        sides: tuple[list[Found], list[Found]] = [], []
+        for found in pictures:
+            sides[path in f"/{Path(found.file.path).as_posix()}"].append(found)
+        if all(sides):
+            return sides
+    return images, masks
 
 
 def _without_folder(found: Found, pattern: re.Pattern[str]) -> Found | None:
