@@ -11,6 +11,7 @@ MANIFEST_VERSION = 1
 UNFINISHED = "unfinished.json"  # present while a dataset is being written
 SPLITS = "splits"
 NOTES = "notes"
+SKIPPED = Path(NOTES, "skipped.json")  # the files that the converter left out
 
 _REBUILD = "Rebuild it from the shards with `sa-inspect --rebuild-manifest {}`."
 
@@ -29,10 +30,13 @@ def shard_files(folder: Path) -> list[Path]:
 
 
 def find_datasets(root: Path) -> list[Path]:
-    """The finished datasets at or under `root`, down to two levels, as in data/minitown/A1."""
-    found = (path for depth in range(3) for path in root.glob("*/" * depth + MANIFEST))
-    folders = {path.parent for path in found if shard_path(path.parent, 0).exists()}
-    return sorted(folder for folder in folders if not (folder / UNFINISHED).exists())
+    """The finished datasets at or under `root`, down to two levels, as in data/minitown/A1.
+
+    One that has lost its manifest or its first shard counts, so that the damage is reported.
+    """
+    marks = ["*/" * n + name for n in range(3) for name in (MANIFEST, shard_path(root, 0).name)]
+    folders = {path.parent for mark in marks for path in root.glob(mark)}
+    return sorted(f for f in folders if shard_files(f) and not (f / UNFINISHED).exists())
 
 
 def locate_all(name: str | Path) -> list[Path]:

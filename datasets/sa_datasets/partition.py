@@ -48,6 +48,11 @@ def partition(
     elif recipe.keep_official and (labelled & (official == "test")).any():
         parts[official == "test"] = "test"
         ratios = (*ratios[:2], 0)
+        if not sum(ratios):
+            raise SceneAdaptError(
+                "The official test part is kept, and the ratios leave no room for the other "
+                "frames. Give train or val a share, or add --ignore-official."
+            )
     elif labelled.any():
         parts[~labelled & (official == "test")] = UNLABELLED
     if taken:

@@ -33,6 +33,10 @@ class Split:
     def by(self) -> str:
         return self.recipe.by
 
+    def homes(self) -> dict[str, str]:
+        """Each key's part."""
+        return {key: part for part, keys in self.parts.items() for key in keys}
+
 
 class Outcome(NamedTuple):
     folder: Path
@@ -42,7 +46,7 @@ class Outcome(NamedTuple):
 
 
 def split_path(folder: Path, name: str) -> Path:
-    if not re.fullmatch(r"\w[\w.-]*", name) or name in (*_PART_NAMES, "all"):
+    if not _is_name(name):
         raise SceneAdaptError(
             f"{name!r} cannot name a split. Use letters, digits, '.', '_' and '-', and not the "
             "name of a part."
@@ -65,7 +69,8 @@ def stored_splits(folder: Path) -> dict[str, Split]:
 
 
 def split_names(folder: Path) -> list[str]:
-    return sorted(path.stem for path in (folder / SPLITS).glob("[!.]*.json"))
+    """Files such as "default copy.json", which no command could name, are passed over."""
+    return sorted(filter(_is_name, (path.stem for path in (folder / SPLITS).glob("*.json"))))
 
 
 def parse_part(text: str) -> tuple[str | None, str | None]:
@@ -93,9 +98,9 @@ def rows_in_part(folder: Path, index: pd.DataFrame, text: str) -> NDArray[np.boo
         known = ", ".join(split_names(folder)) or "none"
         raise SceneAdaptError(
             f"{folder} has no split named {name!r} (it has: {known}). "
-            f"Make it with `sa-split {folder} --name {name}`."
+            f"Make it with `sa-split {folder} --name {name}`, or name train, val or test."
         )
-    homes = {key: home for home, keys in split.parts.items() for key in keys}
+    homes = split.homes()
     if len(homes) < sum(map(len, split.parts.values())):
         raise SceneAdaptError(f"{path} lists a sample twice, which would leak. {_REMAKE}")
     # Not `isin`, which takes seconds for as many keys where pandas keeps text in pyarrow.
@@ -145,6 +150,10 @@ def ensure_split(folder: Path, name: str, recipe: Recipe | None = None) -> Split
     return _store(_make(folder, build_index(open_shards(folder)), name, recipe), name).split
 
 
+def _is_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*", name)) and name not in (*_PART_NAMES, "all")
+
+
 def _make(
     folder: Path,
     index: pd.DataFrame,
@@ -165,8 +174,7 @@ def _make(
         moments = dict(
             zip(their_index["key"].tolist(), their_index["moment"].tolist(), strict=True)
         )
-        for part, keys in theirs.parts.items():
-            taken |= {moments[key]: part for key in keys if key in moments}
+        taken |= {moments[key]: part for key, part in theirs.homes().items() if key in moments}
     recipe = recipe or Recipe()
     parts = partition(index, recipe, taken)
     members = {part: sorted(index["key"][parts == part].tolist()) for part in (*PARTS, UNLABELLED)}

@@ -92,6 +92,8 @@ def test_official_splits():
     parts = partition(labelled_test, Recipe())
     assert sizes(parts) == [9, 3, 8]
     assert set(parts[12:]) == {"test"}
+    with pytest.raises(SceneAdaptError, match="--ignore-official"):
+        partition(labelled_test, Recipe(ratios=(0, 0, 100)))
 
 
 def test_unlabelled_frames_follow_their_labelled_neighbours():
@@ -133,6 +135,13 @@ def test_splits_coexist_and_are_replaced_only_on_request(data_root):
 
     assert sa_split("--seed", 1, "--overwrite").exit_code == 0
     assert stored_splits(folder)["default"] != first
+
+
+def test_a_stray_copy_of_a_split_file_is_no_split(data_root):
+    folder = streets(data_root / "a")
+    sa_split()
+    (folder / "splits/default copy.json").write_bytes((folder / "splits/default.json").read_bytes())
+    assert list(stored_splits(folder)) == ["default"]
 
 
 def test_an_edited_split_that_leaks_is_refused(data_root):

@@ -129,6 +129,16 @@ def test_verify_names_every_damaged_shard_and_still_shows_sound_datasets(town, d
     assert cut.name in run("broken", "--verify", "--html", "page.html", status=1).stdout
 
 
+@pytest.mark.parametrize("lost", ["manifest.json", "shard-00000.h5"])
+def test_verifying_the_root_finds_a_dataset_that_lost_a_file(lost, data_root):
+    streets(data_root / "sound")
+    folder = write_dataset(data_root / "a", info(), map(street, range(2)), frames_per_shard=1)
+    (folder / lost).unlink()
+    [(kind, message)] = findings(status=1)
+    assert kind == "damage"
+    assert str(folder / lost) in message
+
+
 def test_views_split_together_do_not_leak(data_root):
     views(data_root)
     run(command=split)

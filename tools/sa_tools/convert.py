@@ -107,7 +107,7 @@ def main(format_name: str, sources: tuple[Path, ...], scheduler: str | None, **g
 def _print(report: "Report") -> None:
     from rich.filesize import decimal
 
-    from sa_datasets.conversion.report import SKIPPED
+    from sa_datasets.manifest import SKIPPED
     from sa_tools.reports.formats import counted
 
     frames = f"{counted(report.frames, 'frame')}, {report.labelled:,} labelled"

@@ -10,11 +10,9 @@ import numpy as np
 
 from sa_datasets.conversion.plan import Skipped
 from sa_datasets.files import read_json, write_json
-from sa_datasets.manifest import NOTES, shard_files
+from sa_datasets.manifest import NOTES, SKIPPED, shard_files
 from sa_datasets.shards import Shard
 from sa_datasets.taxonomies import Role, Taxonomy
-
-SKIPPED = Path(NOTES, "skipped.json")
 
 
 @dataclass(frozen=True)
@@ -85,11 +83,11 @@ def _shard_skips(folder: Path) -> list[Path]:
 
 def _save(path: Path, skipped: Iterable[Skipped]) -> None:
     # A path that is not UTF-8 could not be written as it is.
-    rows = [[printable(entry.path), printable(entry.cause), entry.known] for entry in skipped]
+    rows = [[_printable(entry.path), _printable(entry.cause), entry.known] for entry in skipped]
     write_json(path, [dict(zip(Skipped._fields, row, strict=True)) for row in rows])
 
 
-def printable(text: str) -> str:
+def _printable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 

@@ -66,7 +66,7 @@ def parts_of(dataset: Dataset, name: str | None = None) -> "pd.Series[str]":
     path = split_path(dataset.path, name or DEFAULT_SPLIT)
     if not path.exists():
         return dataset.index["official_split"]
-    parts = {key: part for part, keys in read_split(path).parts.items() for key in keys}
+    parts = read_split(path).homes()
     return pd.Series([parts.get(key, "") for key in dataset.index["key"].tolist()], dtype=str)
 
 

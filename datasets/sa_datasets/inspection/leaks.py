@@ -11,8 +11,7 @@ import pandas as pd
 from sa_datasets.dataset import Dataset, open_dataset
 from sa_datasets.errors import SceneAdaptError
 from sa_datasets.partition import PARTS
-from sa_datasets.splits import other_views as other_views
-from sa_datasets.splits import read_split, split_names, split_path
+from sa_datasets.splits import other_views, read_split, split_names, split_path
 
 _OFFICIAL = "(official)"  # no stored split can have this name
 _SHARED = {"moment": "moments", "content": "identical images"}
@@ -60,8 +59,8 @@ def _collect_parts(dataset: Dataset, splits: dict[str, list[_Part]]) -> Iterator
         splits[_OFFICIAL] += [_Part(folder, part, index[official == part]) for part in PARTS]
     keys = set(index["key"].tolist())
     for name in names:
+        path = split_path(folder, name)
         try:
-            path = split_path(folder, name)
             split = read_split(path)
         except SceneAdaptError as error:
             yield Finding("damage", str(folder), str(error))
@@ -80,7 +79,8 @@ def _collect_parts(dataset: Dataset, splits: dict[str, list[_Part]]) -> Iterator
             message = f"{path} is drawn by frame, so its test frames have neighbours in training."
             yield Finding("note", str(path), message)
         for part in PARTS:
-            rows = index[index["key"].isin(split.parts.get(part, []))]
+            members = set(split.parts.get(part, []))  # `isin` takes seconds on many keys
+            rows = index[[key in members for key in index["key"].tolist()]]
             splits[name].append(_Part(folder, part, rows))
 
 
@@ -91,7 +91,8 @@ def _leaks(split: str, first: _Part, second: _Part) -> Iterator[Finding]:
             continue
         twins = second.rows[second.rows[column] == shared[column].iloc[0]]
         fix = (
-            "Split the datasets again in one command, with `sa-split --overwrite`."
+            "Split the datasets again in one command, with `sa-split --overwrite`. If they are "
+            "different selections of one recording, train and score on the same one."
             if column == "moment"
             else "Remove one of each pair from the split's file or from the source."
         )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sa_datasets.dataset import Dataset
 from sa_datasets.files import read_json
-from sa_datasets.manifest import NOTES
+from sa_datasets.manifest import SKIPPED
 from sa_datasets.splits import stored_splits
 from sa_datasets.taxonomies import IGNORE, destinations
 
@@ -150,5 +150,5 @@ def _split_sizes(dataset: Dataset) -> dict[str, dict[str, int]]:
 
 
 def _skipped(dataset: Dataset) -> list[dict[str, Any]]:
-    path = dataset.path / NOTES / "skipped.json"
+    path = dataset.path / SKIPPED
     return list(read_json(path, "Delete it; the samples do not need it.")) if path.exists() else []
