@@ -43,7 +43,9 @@ def matching(index: pd.DataFrame, selectors: list[Selector]) -> NDArray[np.bool_
     passes = np.ones(len(index), dtype=bool)
     for name, negated, value in selectors:
         if name in COLUMNS:
-            known = set(index[name])
+            known = set(index[name].unique())
+            if value and known == {""}:
+                raise SceneAdaptError(f"The dataset's samples have no {name}. Drop that selector.")
             values = [value] if value in known else re.split(r"[+,]", value)
             for wanted in values:
                 if wanted not in known:

@@ -55,6 +55,8 @@ def test_selectors(data_root):
     assert (len(small), len(large)) == (3, 15)
     assert small < large < set(keys("mss", "train"))
     assert keys("mss:count=7") != keys("mss:count=7,seed=1")
+    with pytest.raises(SceneAdaptError, match="have no view"):
+        keys("mss:view=A")
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,7 @@ def test_plain_h5py_reads_everything(tmp_path):
 
 
 def test_the_documented_h5py_example(data_root):
-    streets(data_root / "kitti", height=300, width=300)
+    streets(data_root / "gta5", height=300, width=300)
     page = (Path(__file__).parents[2] / "docs" / "shard-format.md").read_text()
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
