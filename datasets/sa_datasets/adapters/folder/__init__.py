@@ -81,9 +81,9 @@ def _with_polygons(
 ) -> Plan:
     found = find_annotations(source, images)
     entries = _pair(images, found.labels, keep)
+    table = find_classes(source, named_table) if named_table or found.labels else None
     if not found.labels:
         return Plan(UNLABELLED, [*entries, *found.skipped], "")
-    table = find_classes(source, named_table)
     classes = table.classes if table else found.classes()
     findings = []
     if "background" not in map(plain, classes.names):
