@@ -31,6 +31,13 @@ traffic = {vehicles = 2, pedestrians = 2}
 views.A = {x = 344, y = 207, z = 6, pitch = -20, yaw = -140}
 views.B = {from = "A", yaw = 10}
 """
+# A shell's background job, and so every process under it, ignores Ctrl-C.
+_PROGRAM = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+from sa_tools.capture import main
+main()
+"""
 
 
 def small_scene(number=1, views=("A", "B"), **changes):
@@ -55,7 +62,7 @@ def record(stand_in, scene=None, server=None, **options):
 @contextmanager
 def command(*arguments, **popen):
     """A running sa-capture of SMALL_SCENE, into out/A7 and out/B7."""
-    program = [sys.executable, "-c", "from sa_tools.capture import main; main()"]
+    program = [sys.executable, "-c", _PROGRAM]
     with subprocess.Popen(
         [*program, "--scene", scene_file(), "--out", "out", *map(str, arguments)],
         stdout=subprocess.PIPE,
