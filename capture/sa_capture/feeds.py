@@ -130,8 +130,13 @@ class LocalFeed:
             shares[owner(frame)].append(frame)
         for worker, share in shares.items():
             worker.send(share)
-        for frame in frames:
-            yield owner(frame).receive()
+        try:
+            for frame in frames:
+                yield owner(frame).receive()
+        except WorkerDiedError as error:
+            raise WorkerDiedError(
+                f"{error}\nRepeat the command to carry on, with fewer --workers if memory ran out."
+            ) from error
 
     def remarks(self) -> list[str]:
         return []
@@ -145,17 +150,28 @@ class RemoteFeed:
     """Takes frames from one server, through a new worker whenever that or the server fails."""
 
     def __init__(
-        self, plan: Plan, server: Server, towns: Sequence[str], cancel: Event, notify: Notify
+        self,
+        plan: Plan,
+        server: Server,
+        towns: Sequence[str],
+        cancel: Event,
+        notify: Notify,
+        proven: bool,
     ) -> None:
+        """A `proven` server has recorded an earlier scene, and so is worth waiting for."""
         self._plan, self._server, self._towns = plan, server, towns
-        self._cancel, self._notify = cancel, notify
+        self._cancel, self._notify, self._proven = cancel, notify, proven
         self._left_dirty = False
+        self._start_worker()
 
     def connect(self) -> str:
         """The name of the server's class table. Changes nothing on the server."""
-        self._worker = Worker(self._plan, (self._server, self._towns), self._cancel)
-        self._recording = False
-        return str(self._receive())
+        try:
+            return str(self._receive())
+        except ServerLostError:
+            if not self._proven:
+                raise
+            return self._reconnect(f"Lost the CARLA server at {self._server} between two scenes.")
 
     def moments(self, frames: range) -> Iterator[Moment]:
         fruitless = 0
@@ -173,8 +189,7 @@ class RemoteFeed:
                         f"{error}\nThat was the {fruitless}th failure in a row. Restart the server "
                         "and repeat the command to carry on."
                     ) from error
-                self._notify(f"{error}\nTrying again for up to {self._server.wait:g} s.")
-                self._reconnect()
+                self._reconnect(str(error))
                 self._notify(f"Connected to {self._server} again, at frame {frames[0]}.")
 
     def remarks(self) -> list[str]:
@@ -191,18 +206,23 @@ class RemoteFeed:
                 "capture on it will remove our actors and put its settings back."
             )
 
+    def _start_worker(self) -> None:
+        self._worker = Worker(self._plan, (self._server, self._towns), self._cancel)
+        self._recording = False
+
     def _dismiss(self) -> None:
         cleaned = self._worker.close(grace=self._server.timeout + 10)
         if self._recording:
             self._left_dirty = not cleaned
 
-    def _reconnect(self) -> None:
+    def _reconnect(self, cause: str) -> str:
+        self._notify(f"{cause}\nTrying again for up to {self._server.wait:g} s.")
         deadline = time.monotonic() + self._server.wait
         while True:
             self._dismiss()
+            self._start_worker()
             try:
-                self.connect()
-                return
+                return str(self._receive())
             except ServerLostError as error:
                 if time.monotonic() > deadline:
                     raise ServerError(

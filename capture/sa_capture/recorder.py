@@ -14,7 +14,7 @@ from sa_capture.plan import KEY_DIGITS, Plan
 from sa_capture.scenes import Scene
 from sa_capture.servers import Server, ServerError
 from sa_capture.simulator import SIMULATORS
-from sa_capture.storage import open_rig, outstanding, view_folder
+from sa_capture.storage import is_recorded, open_rig, outstanding, view_folder
 from sa_datasets.errors import SceneAdaptError, unknown_name
 from sa_datasets.files import data_root
 from sa_datasets.processes import usable_cores
@@ -88,7 +88,10 @@ class Recorder:
                 raise SceneAdaptError(f"Two views would write {folder}. Rename a scene's file.")
         for plan in plans:
             self._check(plan)
-        unfinished = [outstanding(plan, self.out, self.overwrite) for plan in plans]
+        # An interrupted overwrite must not cost the scenes that it had finished.
+        stale = [plan for plan in plans if self.overwrite and not is_recorded(plan, self.out)]
+        replaced = (stale or plans) if self.overwrite else []
+        unfinished = [outstanding(plan, self.out, plan in replaced) for plan in plans]
         for plan, rest in zip(plans, unfinished, strict=True):
             self._mention_finished(plan, rest)
         unfinished = [plan for plan in unfinished if plan.scene.views]
@@ -120,14 +123,17 @@ class Recorder:
         """Each server takes the next scene when it is free. A failed one hands its scene back."""
         towns = sorted({plan.town for plan in plans})
         servers = list(dict.fromkeys(self.servers)) or [Server()]
+        proven: set[Server] = set()
         waiting: SimpleQueue[Plan] = SimpleQueue()
         for plan in plans:
             waiting.put(plan)
 
         def work(server: Server) -> None:
             for plan in _taken_from(waiting):
+                feed = RemoteFeed(plan, server, towns, self._cancel, self.notify, server in proven)
                 try:
-                    self._write(plan, RemoteFeed(plan, server, towns, self._cancel, self.notify))
+                    self._write(plan, feed)
+                    proven.add(server)
                 except ServerError as error:
                     servers.remove(server)
                     if not servers:

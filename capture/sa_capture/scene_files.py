@@ -38,7 +38,8 @@ def load_scene(
     path = BUILT_IN.get(str(name), Path(str(name)))
     if not path.is_file():
         raise SceneAdaptError(
-            f"There is no scene {str(name)!r}. Give {', '.join(BUILT_IN)} or a TOML file's path."
+            f"There is no scene {str(name)!r}. Give one of {', '.join(BUILT_IN)}, or a TOML file's "
+            "path. Repeat the option for several scenes, as in --scene 1 --scene 2."
         )
     try:
         table = _Table(path, "", tomllib.loads(path.read_text("utf-8-sig")), _SCENE_KEYS)

@@ -41,6 +41,21 @@ def outstanding(plan: Plan, out: Path, overwrite: bool) -> Plan:
     return replace(plan, scene=replace(plan.scene, views=tuple(views)))
 
 
+def is_recorded(plan: Plan, out: Path) -> bool:
+    """Whether all views are finished with these settings, and show the same moments."""
+    names = {view.name for view in plan.scene.views}
+    try:
+        for view in plan.scene.views:
+            folder = view_folder(out, plan, view)
+            if not _is_finished(plan, view, folder) or (
+                plan.remote and names - _companions(folder)
+            ):
+                return False
+    except (SceneAdaptError, FileNotFoundError):
+        return False
+    return True
+
+
 def _is_finished(plan: Plan, view: View, folder: Path) -> bool:
     if not (shards := shard_files(folder)):
         return False
@@ -61,13 +76,17 @@ def _check_companions(folder: Path, asked: set[str], unfinished: set[str]) -> No
     """A server cannot replay its traffic, so a view that joins or pauses would never be in step."""
     if not shard_files(folder):
         return
-    together = set(read_json(_companions_file(folder), _WAYS_OUT))
+    together = _companions(folder)
     if not unfinished <= together <= asked:
         before, now = (",".join(sorted(names)) for names in (together, asked))
         raise SceneAdaptError(
             f"{folder} was begun with other settings: views were {before}, now {now}. "
             f"Repeat those to carry on. {_WAYS_OUT}"
         )
+
+
+def _companions(folder: Path) -> set[str]:
+    return set(read_json(_companions_file(folder), _WAYS_OUT))
 
 
 def _companions_file(folder: Path) -> Path:

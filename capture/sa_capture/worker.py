@@ -68,7 +68,8 @@ def _serve(send: Send, stop: Event) -> None:
         frames = pickle.load(sys.stdin.buffer)
         Thread(target=_stop_at_end_of_input, args=[stop], daemon=True).start()
         _record(plan, simulator, frames, send, stop)
-        send(simulator.remarks())
+        if not stop.is_set():  # else the recorder would take them for the next frame
+            send(simulator.remarks())
     except (SceneAdaptError, OSError) as error:
         send(error)  # before cleaning up, which may abort
     finally:

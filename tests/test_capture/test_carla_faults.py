@@ -5,6 +5,7 @@ import signal
 from functools import partial
 from pathlib import Path
 from threading import Thread
+from unittest.mock import Mock
 
 import pytest
 
@@ -82,6 +83,21 @@ def test_it_reconnects_to_a_server_that_died_and_came_back(server):
     assert is_as_found(server)
 
 
+def test_it_waits_for_a_server_that_dies_between_two_scenes(server):
+    def die_after_the_first(task, done, total):
+        if (task, done) == ("A1, B1", total):
+            server.die()
+
+    def notify(message):
+        if "Trying again" in message:
+            server.restart()
+
+    scenes = [small_scene(1), small_scene(2)]
+    folders = record(server, scenes, IMPATIENT, progress=die_after_the_first, notify=notify)
+    paired_ticks(folders[:2], 6)
+    paired_ticks(folders[2:], 6)
+
+
 def test_it_reconnects_after_a_stall(server):
     once_at(server, 75, server.answering.clear)
     paired_ticks(record(server, server=IMPATIENT, notify=lambda _: server.answering.set()), 6)
@@ -107,16 +123,13 @@ def test_an_abort_in_the_client_loses_nothing_and_the_first_settings_come_back(s
 
 
 def test_it_gives_up_on_a_server_that_stays_away_and_resumes_later(server):
-    def die_in_the_second_shard(task, done, total):
-        if done == 4:
-            server.die()
-
-    options = {"frames": 40, "frames_per_shard": 3, "server": {**IMPATIENT, "wait": 0}}
+    once_at(server, 95, lambda: Thread(target=server.die).start())
+    options = {**SHARDED, "server": {**IMPATIENT, "wait": 0}}
     with pytest.raises(SceneAdaptError, match="did not come back within 0 s"):
-        record(server, **options, progress=die_in_the_second_shard)
+        record(server, **options)
     kept = shards()
     server.restart()
-    paired_ticks(record(server, **options), 40)
+    paired_ticks(record(server, **options), 12)
 
     assert kept
     assert shards().items() >= kept.items()
@@ -172,6 +185,23 @@ def test_a_full_disk_keeps_finished_shards_and_cleans_the_server(server):
     assert (status, "Finished shards are kept" in output) == (1, True), output
     assert is_as_found(server)
     resume_and_check(server, kept)
+
+
+def test_a_disk_too_full_to_start_the_client_is_reported(server, monkeypatch):
+    monkeypatch.setattr("tempfile.TemporaryFile", Mock(side_effect=OSError("No space left")))
+    with pytest.raises(OSError, match="No space left"):
+        record(server)
+
+
+def test_an_interrupted_overwrite_keeps_only_scenes_whose_views_are_in_step(server):
+    scenes = [small_scene(number) for number in (1, 2, 3)]
+    record(server, scenes[:2], frames=1)
+    record(server, small_scene(2, ["B"]), frames=1, overwrite=True)
+    kept = Path("out/A1/shard-00000.h5").read_bytes()
+
+    folders = record(server, scenes, frames=1, overwrite=True)
+    assert Path("out/A1/shard-00000.h5").read_bytes() == kept
+    paired_ticks(folders[2:4], 1)
 
 
 def test_a_crash_between_two_views_renames_is_mended_and_other_views_are_refused(server):

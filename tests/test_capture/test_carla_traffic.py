@@ -2,10 +2,13 @@
 
 import math
 
+from sa_capture import preview
 from sa_capture.review import findings
 from sa_capture.scenes import Traffic
+from sa_capture.weather import Climate
 from sa_datasets import open_dataset
 from tests.test_capture.running import (
+    address,
     is_as_found,
     needs_client,
     once_at,
@@ -68,6 +71,12 @@ def test_a_town_without_a_navigation_mesh_records_without_pedestrians(server):
     notices = []
     paired_ticks(record(server, frames=2, notify=notices.append), 2)
     assert notices == ["A1, B1: Town01 had room for only 0 of 2 pedestrians."]
+
+
+def test_a_previews_short_halt_is_not_taken_for_a_stuck_carrier(server):
+    server.world.jammed = True
+    preview([small_scene(views=["car"], climate=Climate(spell=1000))], servers=[address(server)])
+    assert server.world.loaded == ["Town01"]
 
 
 def test_a_lost_carrier_brings_a_fresh_world(server):

@@ -1,5 +1,7 @@
 """The recorder and its command, on minitown."""
 
+import subprocess
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from sa_capture.plan import Plan
 from sa_capture.scenes import Traffic
 from sa_datasets import SceneAdaptError, open_dataset
 from sa_tools.capture import main
+from tests.test_capture.running import needs_posix
 
 SCENE = load_scene(1, size=(48, 36))
 OPTIONS = {"simulator": "minitown", "frames": 7, "frames_per_shard": 3, "workers": 1}
@@ -67,11 +70,50 @@ def test_the_command_records_once_and_replaces_nothing_unasked(data_root):
     assert open_dataset("A1").info.options["seed"] == 1
 
 
+def test_an_interrupted_overwrite_carries_on_and_a_finished_one_starts_anew():
+    def begun(stop_at=None):
+        tasks = []
+
+        def note(task, done, total):
+            tasks.append(task)
+            if task == stop_at:
+                raise KeyboardInterrupt
+
+        with suppress(KeyboardInterrupt):
+            capture(scenes, **options, seed=1, overwrite=True, progress=note)
+        return sorted(set(tasks))
+
+    scenes = [load_scene(number, ["A"], (16, 16)) for number in (1, 2)]
+    options = OPTIONS | {"frames": 1}
+    capture(scenes, **options)
+    assert begun(stop_at="A2") == ["A1", "A2"]
+    assert begun() == ["A2"]
+    assert begun(stop_at="A1") == ["A1"]
+
+
+@needs_posix
+def test_a_worker_that_is_told_to_stop_ends_the_capture_with_advice(monkeypatch):
+    workers, start = [], subprocess.Popen
+
+    def spy(*arguments, **options):
+        workers.append(start(*arguments, **options))
+        return workers[-1]
+
+    def terminate(task, done, total):
+        if done == 1:
+            workers[0].terminate()
+
+    monkeypatch.setattr(subprocess, "Popen", spy)
+    with pytest.raises(SceneAdaptError, match=r"(?s)process ended.*Repeat the command"):
+        capture(SCENE, **OPTIONS | {"frames": 5000}, progress=terminate)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--views", "A,D"], "Unknown view 'D'"),
-        (["--scene", "4"], "There is no scene '4'. Give 1, 2, 3 or a TOML file"),
+        (["--scene", "4"], "There is no scene '4'. Give one of 1, 2, 3, or a TOML file"),
+        (["--scene", "1,2"], "Repeat the option for several scenes, as in --scene 1 --scene 2"),
         (["--size", "80000x600"], "Each side takes 16 to 4096 pixels"),
         (["--frames", "1000000000"], "frame numbers lie in 0 to 99999999"),
         (["--server", "gpu1"], "--server takes HOST:PORT"),

@@ -132,7 +132,7 @@ def _scenes(names: Sequence[str], views: str | None, size: tuple[int, int] | Non
     from sa_capture.scene_files import BUILT_IN, load_scene
 
     chosen = views.replace(",", " ").split() if views else None
-    expanded = [each for name in names for each in (BUILT_IN if name == "all" else [name])]
+    expanded = [each for name in names for each in (BUILT_IN if name.lower() == "all" else [name])]
     return [load_scene(name, chosen, size) for name in dict.fromkeys(expanded)]
 
 

@@ -40,7 +40,7 @@ class Carla(Simulator):
             if self._population and self._cameras:
                 population, cameras = self._population, self._cameras
                 self._due += self._ticks_per_frame
-                population.maintain(self.scene.seconds(frame))
+                population.maintain(self._tick * self._step)  # a preview's frame numbers leap
             else:
                 population, cameras = self._begin(frame)
                 self._due = self._tick + self._ticks(_WARM_UP_SECONDS)
