@@ -45,9 +45,11 @@ class Domains:
             for dataset in self.training
         ]
 
-    def hashes(self) -> dict[str, NDArray[np.uint64]]:
+    def hashes(self, validation_chooses: bool) -> dict[str, NDArray[np.uint64]]:
+        """Of every frame that shapes the weights, as those do that choose the best checkpoint."""
+        seen = self.training + (self.validation if validation_chooses else [])
         return {
-            column: np.unique(np.concatenate([dataset.index[column] for dataset in self.training]))
+            column: np.unique(np.concatenate([dataset.index[column] for dataset in seen]))
             for column in ("moment", "content")
         }
 

@@ -60,9 +60,9 @@ class Hardware:
 
 
 def choose_device(name: str | None = None) -> torch.device:
-    if name is None:
-        cuda = torch.cuda.is_available()
-        return torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if cuda else "cpu")
+    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
+    if name == "cuda":
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     try:
         return torch.empty(0, device=name).device
     except (AssertionError, RuntimeError) as error:
@@ -84,6 +84,11 @@ def join_processes(device_name: str | None = None) -> Iterator[Hardware]:
             yield Hardware(device, distributed.get_rank(), distributed.get_world_size())
         else:
             yield Hardware(device)
+    except torch.OutOfMemoryError as error:
+        raise SceneAdaptError(
+            f"{device} ran out of memory. Lower --batch-size, --crop or --short-side, "
+            "or choose a smaller --model."
+        ) from error
     finally:
         if joining:
             distributed.destroy_process_group()

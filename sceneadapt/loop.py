@@ -104,7 +104,9 @@ class Loop:
         # times in a step, or frozen for part of it.
         self.hardware.average(w.grad for w in self.method.parameters() if w.grad is not None)
         for optimiser in self.optimisers:
-            self.scaler.step(optimiser)
+            weights = (weight for group in optimiser.param_groups for weight in group["params"])
+            if any(weight.grad is not None for weight in weights):  # the scaler insists on some
+                self.scaler.step(optimiser)
         self.scaler.update()
         self.method.zero_grad()
         with torch.no_grad():

@@ -34,6 +34,10 @@ def plan_run(given: Mapping[str, Any], preset: str | None, on_gpu: bool) -> Plan
     options = _method_options(name, method, given.pop("options", {}), small=not (on_gpu or preset))
     chosen = (known.GPU_DEFAULTS if on_gpu else {}) | known.preset_settings(preset, name)
     init = load_run(given["init"]) if given.get("init") else None
+    if init and not init.finished:
+        raise SceneAdaptError(
+            f"{init.folder} is unfinished, so no run can start from it. Repeat its command first."
+        )
     if init:
         chosen |= {"model": init.settings.model, "short_side": init.settings.short_side}
     settings = Settings.from_mapping(chosen | given | {"method": name, "options": options})
@@ -47,7 +51,9 @@ def plan_run(given: Mapping[str, Any], preset: str | None, on_gpu: bool) -> Plan
     )
 
     # Defaults that depend on the data, the network or the run that this one starts from.
-    sides = [np.median(d.index[["height", "width"]].min(axis=1)) for d in domains.labelled]
+    # The sources set the scale for fine-tune too, so that it compares with the other methods.
+    sources = [open_dataset(name).index[["height", "width"]] for name in settings.source]
+    sides = [np.median(sizes.min(axis=1)) for sizes in sources]
     short_side = max(known.SMALLEST_CROP, min(settings.short_side, int(max(sides))))
     derived: dict[str, Any] = {} if init else {"short_side": short_side}
     derived["crop"] = min(settings.crop, (vars(settings) | derived | given)["short_side"])

@@ -98,10 +98,11 @@ GPU_DEFAULTS = {
 }
 FINE_TUNING_RATE = 0.3  # of the usual learning rate, when starting from another run
 
-_PLAIN = {"warmup": 0.0, "backbone_rate": 1.0, "validations": 10, "keep": "best"}
+_PLAIN = {"warmup": 0.0, "backbone_rate": 1.0, "validations": 10}
 _PAPER = _PLAIN | {
     "model": "pspnet-resnet101",
     "split": "paper",
+    "keep": "best",
     "short_side": 600,
     "crop": 600,
     "scale_jitter": 1.0,

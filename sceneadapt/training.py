@@ -134,7 +134,7 @@ def _claimed(run: Run, plan: Plan, overwrite: bool) -> Iterator[None]:
         if overwrite or not _carries_on(run):
             for name in runs.FILES:
                 (run.folder / name).unlink(missing_ok=True)
-            trained_on = plan.domains.hashes()
+            trained_on = plan.domains.hashes(validation_chooses=run.settings.keep == "best")
             for name, inherited in (plan.init.trained_on() if plan.init else {}).items():
                 trained_on[name] = np.union1d(trained_on[name], inherited)
             run.save(trained_on)

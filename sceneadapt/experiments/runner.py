@@ -19,6 +19,7 @@ import torch
 
 from sa_datasets import SceneAdaptError, open_dataset
 from sa_datasets.files import read_json, write_json
+from sa_datasets.partition import PARTS
 from sa_datasets.processes import usable_cores
 from sa_datasets.progress import Progress, no_progress
 from sa_datasets.shards.layout import digest
@@ -118,7 +119,9 @@ class Runner:
     def _job(self, training: Mapping[str, Any], seed: int) -> Job:
         given = {**training, "seed": seed}
         names = [*given["source"], *filter(None, [given.get("target")])]
-        identity = dict(given, data=[self._identity(name, _split_name(given)) for name in names])
+        identity = dict(
+            given, data=[self._identity(name, _split_name(given), "train") for name in names]
+        )
         if isinstance(given.get("init"), Mapping):
             start = self._job(given["init"], seed).folder
             given["init"], identity["init"] = str(start), start.name
@@ -126,13 +129,13 @@ class Runner:
         return Job(self.folder / f"{method}-{_short_hash(identity)}", given)
 
     def _result_path(self, job: Job, cell: Cell) -> Path:
-        data = self._identity(cell.evaluate, _split_name(job.training))
+        data = [self._identity(cell.evaluate, _split_name(job.training), part) for part in PARTS]
         return job.folder / f"scores-{_short_hash([cell.evaluate, cell.evaluate_split, data])}.json"
 
-    def _dataset_identity(self, name: str, split: str) -> list[object]:
+    def _dataset_identity(self, name: str, split: str, part: str) -> list[object]:
         try:
             prepare_split(name, split)
-            dataset = open_dataset(name, f"{split}/train")
+            dataset = open_dataset(name, f"{split}/{part}")
         except SceneAdaptError as error:
             hint = f"\nThe experiment's own datasets are made by:\n{self.grid.prepare}"
             raise SceneAdaptError(f"{error}{hint if self.grid.prepare else ''}") from error

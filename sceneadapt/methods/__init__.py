@@ -40,10 +40,10 @@ def find_method(name: str) -> type[Method]:
         sys.path.append(str(Path.cwd()))
     try:
         method = getattr(import_module(module_name.removesuffix(".py")), class_name)
-    except (ImportError, AttributeError) as error:
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise SceneAdaptError(
             f"Cannot load the method {name} ({error}). "
-            "Put its module in the working folder, or on PYTHONPATH."
+            "Write module:Class, and put the module in the working folder or on PYTHONPATH."
         ) from error
     if not (isinstance(method, type) and issubclass(method, Method)):
         raise SceneAdaptError(f"{name} is not a method. Derive it from sceneadapt.Method.")

@@ -57,7 +57,7 @@ class FixedCamera(MeanTeacher):
 
         # The log-odds that something is passing. The empty scene can overrule the teacher's yes,
         # but hardly its no, since shadows and headlights are surprising too.
-        odds = (teacher * self.moving).sum(dim=1).logit().clamp(-5, 2.5)
+        odds = (teacher * self.moving).sum(dim=1).logit(eps=1e-6).clamp(-5, 2.5)
         if self.options["background"]:
             errors = surprise(target.images, target.cut(self.survey.lighting[stretches]))
             evidence = 3 * (errors / _PASSING).log().clamp(-1.1, 0.7)

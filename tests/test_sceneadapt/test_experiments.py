@@ -1,16 +1,17 @@
 import csv
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, stdev
 
 import pytest
 from click.testing import CliRunner
 
-from sa_datasets import SceneAdaptError
+from sa_datasets import SceneAdaptError, open_dataset, write_dataset
 from sa_tools.experiment import main
 from sceneadapt import evaluate, load_run
 from sceneadapt.experiments.grids import BUILT_IN, load_grid
 from sceneadapt.methods import find_method
-from tests.generated import streets
+from tests.generated import CAR, streets
 
 GRID = """
 title = "Mine"
@@ -54,6 +55,14 @@ def test_a_grid_shares_runs_averages_seeds_and_skips_what_is_done(grid):
     assert float(first["mean"]) == pytest.approx(fmean(scores), abs=1e-6)
     assert first["row"].startswith("'=")
     assert "0 runs to train" in sa_experiment("--seeds", "2").output
+
+
+def test_corrected_test_labels_are_scored_anew(grid, data_root):
+    sa_experiment("--row", "=alone | <b>")
+    real, tested = open_dataset("real"), set(open_dataset("real", "test").index["key"])
+    corrected = [replace(s, label=s.label * 0 + CAR) if s.key in tested else s for s in real]
+    write_dataset(data_root / "real", real.info, corrected, overwrite=True)
+    assert "1 runs to train or score" in sa_experiment("--row", "=alone | <b>").output
 
 
 def test_a_failed_run_leaves_the_others_standing(grid):

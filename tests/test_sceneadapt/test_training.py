@@ -104,6 +104,37 @@ def test_starting_from_a_run_inherits_its_weights_classes_and_memory(data_root, 
     assert torch.equal(*rows)
 
 
+def test_no_run_starts_from_an_unfinished_one(data):
+    with pytest.raises(KeyboardInterrupt):
+        train(data, "start", progress=stop_at(11), **TINY | {"steps": 12})
+    with pytest.raises(SceneAdaptError, match="start is unfinished"):
+        train(data, "run", init="start", **TINY)
+
+
+def test_frames_that_chose_the_checkpoint_count_as_seen(data):
+    assert len(evaluate(train(data, "last", **TINY), data, "val").dataset) == 2
+    with pytest.raises(SceneAdaptError, match="trained on 2 of the 2"):
+        evaluate(train(data, "best", keep="best", **TINY), data, "val")
+
+
+class Greedy(Method):
+    target_use = "none"
+
+    def losses(self, batch, step):
+        raise torch.OutOfMemoryError
+
+
+def test_running_out_of_memory_names_the_ways_out(data):
+    with pytest.raises(SceneAdaptError, match=r"out of memory\. Lower --batch-size"):
+        train(data, "run", method=Greedy, **TINY)
+
+
+def test_fine_tune_works_at_the_scale_of_the_methods_that_it_bounds(data_root, data):
+    large = streets(data_root / "large", height=96, width=128)
+    given = {"source": str(data), "target": str(large), "method": "fine-tune"}
+    assert plan_run(given, None, on_gpu=True).settings.short_side == 48
+
+
 def test_different_classes_train_together_under_common(data_root, data):
     tags = np.zeros(256, np.uint8)
     tags[[7, 23, 26]] = 1, 11, 14
@@ -187,6 +218,7 @@ def test_presets_train(data, preset):
         ({"method": "sceneadpt"}, "Did you mean 'sceneadapt'"),
         ({"method": "lsd"}, "needs a target"),
         ({"method": "nowhere:Nothing"}, "Cannot load the method"),
+        ({"method": "./mine.py:Mine"}, "Write module:Class"),
         ({"model": "pspnet-resnet17"}, "Did you mean 'resnet1"),
         ({"stepz": 3}, "Did you mean 'steps'"),
         ({"steps": 0}, "at least 1"),

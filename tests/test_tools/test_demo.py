@@ -18,3 +18,5 @@ def test_the_demo_reports_what_its_commands_made_and_can_be_repeated():
     assert f"{evaluate('demo/adapted', 'demo/minitown/B1').scores.miou:.3f}" in page
     assert page.count("<img") == page.count('<img src="data:') == 2 * 4 + 2 * 3
     assert CliRunner().invoke(main, arguments).output.count("already finished") == 2
+    assert "--overwrite" in CliRunner().invoke(main, [*arguments, "--steps", "1"]).output
+    assert CliRunner().invoke(main, [*arguments, "--steps", "1", "--overwrite"]).exit_code == 0

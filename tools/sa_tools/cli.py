@@ -3,7 +3,10 @@
 Commands import the library inside their bodies, so that `--help` stays instant.
 """
 
+import errno
+import io
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,12 +32,17 @@ class Command(click.Command):
         self.context_settings.update(help_option_names=["-h", "--help"], show_default=True)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows is not UTF-8
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click exits quietly on this one
-        except (SceneAdaptError, OSError) as error:
+        except SceneAdaptError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            fix = "Free some space" if error.errno == errno.ENOSPC else "Check the path"
+            raise click.ClickException(f"{error}. {fix}, and repeat the command.") from error
 
 
 class Size(click.ParamType):  # type: ignore[type-arg, unused-ignore]

@@ -25,7 +25,10 @@ _COMMANDS = {
 @click.option(
     "--weights", help="none trains from scratch, with no download.  [default: pretrained]"
 )
-def main(out: Path, frames: int, size: tuple[int, int], steps: int, weights: str | None) -> None:
+@click.option("--overwrite", is_flag=True, help="Replace an earlier demo's data and runs.")
+def main(
+    out: Path, frames: int, size: tuple[int, int], steps: int, weights: str | None, overwrite: bool
+) -> None:
     """See the whole path in a few minutes, on the built-in simulator.
 
     It captures two views, trains on the first, adapts to the second without its labels, and
@@ -38,6 +41,7 @@ def main(out: Path, frames: int, size: tuple[int, int], steps: int, weights: str
 
     def run(name: str, *arguments: object) -> None:
         words = list(map(str, arguments))
+        words += ["--overwrite"] if overwrite and name != "sa-eval" else []
         ran.append(shlex.join([name, *words]))
         console.print(f"\n$ {ran[-1]}", style="bold")
         try:
