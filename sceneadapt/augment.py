@@ -26,6 +26,12 @@ def distort(images: Tensor, strength: float) -> Tensor:
     return images + (blurred - images) * softness
 
 
+def relight(images: Tensor, like: Tensor) -> Tensor:
+    """Move each image's mean colour towards that of its twin in `like`, by a random share."""
+    own, wanted = (batch.mean((2, 3), keepdim=True) + 0.02 for batch in (images, like))
+    return (images * (wanted / own) ** torch.rand_like(own[:, :1])).clamp(0, 1)
+
+
 def class_mix_masks(labels: Tensor, chances: Tensor) -> Tensor:
     """(B, H, W) ClassMix: the pixels of a random set of classes; `chances` is (classes,)."""
     chosen = torch.rand(len(labels), IGNORE + 1, device=labels.device)

@@ -34,7 +34,7 @@ class AdaptSegNet(Method):
 
     def losses(self, batch: Batch, step: int) -> Losses:
         source = batch["source"]
-        on_source, on_target = self.segment_together(source.images, batch["target"].images)
+        on_source, on_target = self.segmenter(source.images), self.segmenter(batch["target"].images)
         losses = {"semantic": self.semantic_loss(on_source, source.labels)}
         levels = [("", on_source.scores, on_target.scores)]
         if on_source.auxiliary is not None and on_target.auxiliary is not None:

@@ -83,13 +83,6 @@ class Method(nn.Module):
             return loss(output.scores)
         return loss(output.scores) + self.segmenter.auxiliary_weight * loss(output.auxiliary)
 
-    def segment_together(self, *images: Tensor) -> list[Output]:
-        """One pass over several batches, so that BatchNorm learns statistics that fit them all."""
-        joined = self.segmenter(torch.cat(images))
-        sizes = [len(part) for part in images]
-        columns = [[None] * len(sizes) if field is None else field.split(sizes) for field in joined]
-        return [Output(*fields) for fields in zip(*columns, strict=True)]
-
 
 @contextmanager
 def frozen(*networks: nn.Module) -> Iterator[None]:

@@ -9,6 +9,7 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from sa_datasets.taxonomies.vocabulary import concepts_of
 from sceneadapt.methods.self_training import MeanTeacher
@@ -23,6 +24,7 @@ from sceneadapt.task import Task
 
 _POOL_AT = (0.25, 0.5, 0.75)  # shares of the steps
 _PASSING = 3.0  # usual errors of the empty scene's model, at which it favours neither side
+_EMPTY = 0.1  # the chance of something passing, below which the map is taught
 
 
 class FixedCamera(MeanTeacher):
@@ -32,6 +34,7 @@ class FixedCamera(MeanTeacher):
         "class_mix": 1,  # of moving classes alone
         "mask": 0,
         "distort": 0,
+        "relight": 0,
         # Ingredients that 0 turns off.
         **dict.fromkeys(["pool", "carry", "snap", "colour", "background"], 1),
     }
@@ -60,12 +63,15 @@ class FixedCamera(MeanTeacher):
         odds = (teacher * self.moving).sum(dim=1).logit(eps=1e-6).clamp(-5, 2.5)
         if self.options["background"]:
             errors = surprise(target.images, target.cut(self.survey.lighting[stretches]))
+            # Neighbours count too, since parts of a car may be as grey as the road.
+            errors = errors.maximum(F.avg_pool2d(errors, 9, stride=1, padding=4))
             evidence = 3 * (errors / _PASSING).log().clamp(-1.1, 0.7)
             parked = (static * self.parkable).sum(dim=1) > 0.8 * static.sum(dim=1)
             odds += torch.where(parked, evidence.clamp(min=0), evidence)
         passing = odds.sigmoid()[:, None]
         still = _among(static + teacher / 100, ~self.moving)
-        joint = passing * _among(teacher, self.moving) + (1 - passing) * still
+        # A car that is once taught as road is never found again, so in doubt nothing is taught.
+        joint = passing * _among(teacher, self.moving) + (passing < _EMPTY) * still
         return torch.where((stretches >= 0)[:, None, None, None], joint, teacher)
 
     def paste_chances(self) -> Tensor:

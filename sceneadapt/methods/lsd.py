@@ -33,7 +33,7 @@ class LSD(Method):
 
     def losses(self, batch: Batch, step: int) -> Losses:
         source, target, weight = batch["source"], batch["target"], self.options
-        on_source, on_target = self.segment_together(source.images, target.images)
+        on_source, on_target = self.segmenter(source.images), self.segmenter(target.images)
         real = torch.cat([source.images, target.images])
         features = torch.cat([on_source.features, on_target.features])
 

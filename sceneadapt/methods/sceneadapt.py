@@ -32,7 +32,7 @@ class SceneAdapt(Method):
 
     def losses(self, batch: Batch, step: int) -> Losses:
         source, target = batch["source"], batch["target"]
-        on_source, on_target = self.segment_together(source.images, target.images)
+        on_source, on_target = self.segmenter(source.images), self.segmenter(target.images)
         losses = {
             "semantic": self.options["semantic"] * self.semantic_loss(on_source, source.labels)
         }

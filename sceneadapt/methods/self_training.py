@@ -8,17 +8,17 @@ DINOv2 guide breaks the teacher's habit of confirming its own mistakes.
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, starmap
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from sceneadapt.augment import block_masks, class_mix_masks, distort
+from sceneadapt.augment import block_masks, class_mix_masks, distort, relight
 from sceneadapt.frames import Frames, spread
 from sceneadapt.methods.base import Losses, Method
-from sceneadapt.models import Segmenter
+from sceneadapt.models import Output, Segmenter
 from sceneadapt.scene.guide import guide_frames, guide_shares
 from sceneadapt.streams import Batch, Crops, Stream
 from sceneadapt.task import Task
@@ -31,6 +31,7 @@ class MeanTeacher(Method):
         "class_mix": 0.5,  # the chance that a source class is pasted
         "mask": 0.5,  # the share of blocks that is hidden
         "distort": 0.3,
+        "relight": 1,  # 1 moves source crops towards the target's light
         "rare_classes": 0.5,  # the share of source crops that is aimed at one
         "confidence": 0.5,  # that a pixel needs to be taught
         "memory": 0.05,  # of the teacher, as a share of all steps
@@ -60,6 +61,9 @@ class MeanTeacher(Method):
         with torch.no_grad(), torch.autocast(target.images.device.type, enabled=False):
             confidence, labels = self.opinion(target, step).max(dim=1)
 
+        if self.options["relight"]:
+            source = source._replace(images=relight(source.images, target.images))
+
         # Crops take turns at being mixed and being masked, so that one pass serves both.
         mixing = (torch.arange(len(labels), device=labels.device) + step)[:, None, None] % 2 == 0
         pasted = class_mix_masks(source.labels, self.paste_chances()) & mixing
@@ -70,7 +74,10 @@ class MeanTeacher(Method):
         labels = torch.where(pasted, source.labels, labels)
         trusted = pasted | (confidence >= self.options["confidence"])
 
-        on_source, on_target = self.segment_together(source.images, images)
+        # One pass, so that BatchNorm learns statistics that fit both domains.
+        joined = self.segmenter(torch.cat([source.images, images]))
+        halves = ((None, None) if field is None else field.chunk(2) for field in joined)
+        on_source, on_target = starmap(Output, zip(*halves, strict=True))
         return {
             "semantic": self.semantic_loss(on_source, source.labels),
             "target": self.semantic_loss(on_target, labels, trusted),
