@@ -72,9 +72,8 @@ class Run:
     def log(self) -> list[dict[str, float]]:
         path = self.folder / LOG
         lines = path.read_text(encoding="utf-8").splitlines(keepends=True) if path.exists() else []
-        return [
-            json.loads(line) for line in lines if line.endswith("\n")
-        ]  # a kill may cut the last
+        # A kill may have cut the last line.
+        return [json.loads(line) for line in lines if line.endswith("\n")]
 
     def weights(self) -> dict[str, Tensor]:
         """The final weights or, while the run is unfinished, those of its last checkpoint."""

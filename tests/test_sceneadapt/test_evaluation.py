@@ -18,9 +18,8 @@ from tests.test_sceneadapt.tiny import TINY, fixed_view
 
 
 def test_scores_equal_those_of_cityscapesscripts(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        np, "in1d", lambda a, b: np.isin(a, b).ravel(), raising=False
-    )  # it still calls this
+    # cityscapesscripts calls this, and NumPy no longer has it.
+    monkeypatch.setattr(np, "in1d", lambda a, b: np.isin(a, b).ravel(), raising=False)
     from cityscapesscripts.evaluation import evalPixelLevelSemanticLabeling as official
 
     taxonomy, random = load_taxonomy("cityscapes19"), np.random.default_rng(0)

@@ -10,6 +10,7 @@ from sa_capture import capture, load_scene
 from sa_datasets import SceneAdaptError, open_dataset, write_dataset
 from sa_datasets.camera import homography
 from sceneadapt import train
+from sceneadapt.methods import fixed_camera
 from sceneadapt.methods.warp import estimate_homography
 from sceneadapt.models import create_model
 from sceneadapt.scene import guide
@@ -99,18 +100,17 @@ def test_what_passes_surprises_the_model_of_the_empty_scene(town):
     assert flagged.numpy()[~moving].mean() < 0.1
 
 
-def test_a_car_that_the_teacher_misses_is_not_taught_as_road(data_root):
+def test_a_car_that_the_teacher_misses_is_not_taught_as_road(data_root, monkeypatch):
     view = str(fixed_view(data_root / "A"))
     built, batch = build(data_root, source=view, target=view, method="fixed-camera")
     road, car = map(built.task.taxonomy.names.index, ("road", "car"))
     built.static[:, road] = 1
     built.teacher.classifier.weight.zero_()
     built.teacher.classifier.bias.fill_(-20)[[road, car]] = torch.tensor([0.95, 0.05]).log()
-    crops = batch["target"]
-    empty = crops.cut(built.survey.lighting[[0, 0]])[:, 1:4]
-    empty = empty * (empty * crops.images).mean() / empty.square().mean()
-    empty[:, :, 12:20, 12:20] = torch.tensor([0.0, 1, 0])[:, None, None]
-    taught = built.opinion(crops._replace(images=empty), step=0).amax(dim=1) >= 0.5
+    errors = torch.ones(2, 32, 32)
+    errors[:, 12:20, 12:20] = 10
+    monkeypatch.setattr(fixed_camera, "surprise", lambda images, models: errors)
+    taught = built.opinion(batch["target"], step=0).amax(dim=1) >= built.options["confidence"]
     assert not taught[:, 12:20, 12:20].any()
     assert taught[:, :4].all()
 

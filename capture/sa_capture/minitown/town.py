@@ -126,9 +126,8 @@ class Town:
     def _lots(self, arm: complex, side: int, start: float, square: float) -> Placed:
         style = self.style
         along, front = start + square, self.junction.edge + style.setback
-        if (
-            start and not square
-        ):  # a corner's building belongs to the street that has it on its right
+        # A corner's building belongs to the street that has it on its right.
+        if start and not square:
             along = front if side == 1 else front + style.lot_depth + style.setback / 2 + 0.05
         while along < REACH - style.lot_width[1]:
             width = self._rng.uniform(*style.lot_width)
