@@ -1,7 +1,13 @@
-PYTHON ?= python3
+# Not yet 3.15, for which h5py and onnxruntime have no build.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+BENCH := $(BIN)/python tools/benchmarks
+PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install lint test demo bench faults
+# In a mount namespace of its own, where Linux allows one, any user can mount a small disk to fill.
+UNSHARE = $(shell unshare -rm true 2>/dev/null && echo unshare -rm)
+
+.PHONY: install lint test demo bench faults carla
 
 install: .venv/installed
 
@@ -15,8 +21,8 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+test:: lint
+	$(BIN)/$(PYTEST)
 
 demo: install
 	$(BIN)/sa-demo
@@ -25,17 +31,14 @@ demo: install
 	$(BIN)/pip install --constraint constraints.txt --editable ".[bench]"
 	touch $@
 
-BENCH := $(BIN)/python tools/benchmarks
-
 # make bench SAMPLES=FOLDER [DATUMARO=PYTHON]; tools/benchmarks/samples.py gives the folder's layout.
-bench: .venv/peers
+bench:: .venv/peers
 	$(if $(SAMPLES),,$(error Name a folder of real frames with SAMPLES=FOLDER. See tools/benchmarks/samples.py))
 	@$(BENCH)/timing.py
 	@$(BENCH)/startup.py
 	@$(BENCH)/reading.py "$(SAMPLES)"
 	@$(BENCH)/loading.py "$(SAMPLES)"
 	@$(BENCH)/convert.py --samples "$(SAMPLES)" $(if $(DATUMARO),--datumaro "$(DATUMARO)")
-	@$(BENCH)/capture.py
 	@$(BENCH)/minitown.py
 	@$(BENCH)/inspection.py
 	@$(BENCH)/confusion.py "$(SAMPLES)"
@@ -43,6 +46,33 @@ bench: .venv/peers
 	@$(BENCH)/prediction.py "$(SAMPLES)"
 	@$(BENCH)/gpu.py "$(SAMPLES)"
 
-# In a mount namespace of its own, where Linux allows one, any user can mount a small disk to fill.
-faults: install
-	$(shell unshare -rm true 2>/dev/null && echo unshare -rm) $(BIN)/python -m tools.faults
+faults:: install
+	$(UNSHARE) $(BIN)/python -m tools.faults --kills 80
+
+# CARLA's client ends at Python 3.12, so it gets an environment of its own, without the networks.
+CARLA_PYTHON ?= PYENV_VERSION=3.12 python3.12
+CARLA_BIN := .venv-carla/bin
+
+carla: .venv-carla/installed
+
+.venv-carla/installed: setup.cfg
+	$(CARLA_PYTHON) -m venv .venv-carla
+	$(CARLA_BIN)/pip install --no-deps --editable .
+	$(CARLA_BIN)/python -c "import importlib.metadata as m; print(*m.requires('sceneadapt'), sep='\n')" \
+		| grep -vE '^(torch|timm|huggingface)|extra ==' > .venv-carla/requirements.txt
+	$(CARLA_BIN)/pip install --no-warn-conflicts -r .venv-carla/requirements.txt msgpack pytest-xdist
+	touch $@
+
+ifeq ($(shell $(CARLA_PYTHON) -V >/dev/null 2>&1 && uname -sm),Linux x86_64)
+test:: carla
+	$(CARLA_BIN)/$(PYTEST) tests/test_capture tests/test_faults.py
+
+bench:: carla
+	@$(CARLA_BIN)/python tools/benchmarks/capture.py
+
+faults:: carla
+	$(UNSHARE) $(CARLA_BIN)/python -m tools.faults --only CARLA --kills 20
+else
+test bench faults::
+	@echo "Skipped what needs CARLA's client: that takes Python 3.12 on x86-64 Linux."
+endif

@@ -32,7 +32,7 @@ class Crops(NamedTuple):
         return F.grid_sample(maps, grid, padding_mode="border", align_corners=False)
 
 
-Batch = Mapping[str, Crops]
+type Batch = Mapping[str, Crops]
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def test_resumes_equal_unbroken_runs_and_damage_is_found():
     )
     assert process.returncode == 0, process.stderr
     rows = [line.split(" | ") for line in process.stdout.splitlines() if line.startswith("| ")][1:]
-    commands = 4 if find_spec("carla") else 3
+    commands = 2 + sum(bool(find_spec(library)) for library in ("torch", "carla"))
     assert len(rows) == 2 * commands + 2
     assert all(int(trials) > 0 and failures == "0" for _, _, trials, failures, _ in rows)
 

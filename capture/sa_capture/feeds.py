@@ -19,8 +19,8 @@ from sa_capture.servers import Server, ServerError, ServerLostError
 from sa_datasets.errors import SceneAdaptError
 from sa_datasets.shards import EncodedSample
 
-Moment = list[EncodedSample]  # one for each view
-Notify = Callable[[str], None]
+type Moment = list[EncodedSample]  # one for each view
+type Notify = Callable[[str], None]
 
 _RUN = 5  # consecutive frames for one local worker, which then lights each weather once
 _POLL_SECONDS = 0.1

@@ -26,7 +26,7 @@ class Weather(NamedTuple):
     dust_storm: float = 0.0
 
 
-Ranges = Mapping[str, tuple[float, float]]
+type Ranges = Mapping[str, tuple[float, float]]
 
 DAYLIGHT: dict[str, Ranges] = {
     "day": {"sun_altitude_angle": (20, 80)},

@@ -30,7 +30,7 @@ from sa_datasets.shards import EncodedSample, encode_sample
 
 _FRAMES_IN_FLIGHT = 4  # between the simulator and the pipe
 
-Send = Callable[[object], None]
+type Send = Callable[[object], None]
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Matrix = NDArray[np.float64]
+type Matrix = NDArray[np.float64]
 
 # From a camera's (forward, right, up) to the optical axes (right, down, forward).
 _TO_OPTICAL = np.array([[0.0, 1, 0], [0, 0, -1], [1, 0, 0]])
@@ -89,7 +89,7 @@ class Camera:
 
     def project(self, points: Matrix) -> Matrix:
         """World points (N, 3) as (u, v, depth) rows; depth is negative behind the camera."""
-        projected = (points - (self.pose or Pose()).position) @ self.world_to_image.T
+        projected: Matrix = (points - (self.pose or Pose()).position) @ self.world_to_image.T
         projected[:, :2] /= projected[:, 2:]
         return projected
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-Progress = Callable[[str, int, int], None]  # task, done, total
+type Progress = Callable[[str, int, int], None]  # task, done, total
 
 
 def no_progress(task: str, done: int, total: int) -> None:

@@ -12,7 +12,7 @@ from sa_datasets.taxonomies import IGNORE, Taxonomy
 
 __all__ = ["IGNORE", "DatasetInfo", "Pixels", "Sample", "Window"]
 
-Pixels = NDArray[np.uint8]
+type Pixels = NDArray[np.uint8]
 
 
 class Window(NamedTuple):

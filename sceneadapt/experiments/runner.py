@@ -34,7 +34,7 @@ from sceneadapt.training import RunExistsError, train
 
 log = logging.getLogger(__name__)
 
-Result = dict[str, Any]  # sa-eval's JSON, and "minutes"
+type Result = dict[str, Any]  # sa-eval's JSON, and "minutes"
 
 
 @dataclass

@@ -14,7 +14,7 @@ from sceneadapt.models import Output, Segmenter
 from sceneadapt.streams import Batch, Stream
 from sceneadapt.task import Task
 
-Losses = dict[str, Tensor]
+type Losses = dict[str, Tensor]
 
 _HEAVIEST_CLASS = 20  # times the lightest; a class with a few stray pixels must not take over
 

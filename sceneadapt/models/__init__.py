@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import timm
+from huggingface_hub import constants as hub
 
 from sa_datasets.errors import SceneAdaptError, unknown_name
 from sceneadapt.models.deeplabv3 import DeepLabV3
@@ -20,6 +21,8 @@ MODELS: dict[str, Any] = {
     "deeplabv3": DeepLabV3,
     "dinov2": DINOv2,
 }
+
+_LONGEST_WAIT = 86_400  # seconds; the hub's client overflows on timeouts that mean "no limit"
 
 
 def parse_model(name: str) -> tuple[Any, str]:
@@ -45,6 +48,7 @@ def create_model(name: str, classes: int, weights: str = "pretrained") -> Segmen
                 f"There is no file {weights}. Name a file, 'pretrained' or 'none'."
             )
         options["pretrained_cfg_overlay"] = {"file": weights}
+    hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     try:
         backbone = timm.create_model(backbone_name, pretrained=weights != "none", **options)
     except Exception as error:  # the hub, its HTTP client and the file readers share no base class

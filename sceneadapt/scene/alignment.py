@@ -14,7 +14,7 @@ _PLANES = 4  # the ground and a few facades
 _MATCHING_SIDE = 720
 _MOST_ERROR = 0.05  # of the range of a colour, over a neighbourhood
 
-Floats = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 
 
 def find_homographies(source: Pixels, target: Pixels) -> list[Matrix]:

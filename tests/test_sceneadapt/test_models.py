@@ -1,6 +1,7 @@
 import pytest
 import timm
 import torch
+from huggingface_hub import constants as hub
 from safetensors.torch import save_file
 from torch.nn import functional as F
 
@@ -63,3 +64,9 @@ def test_a_failed_download_names_the_way_round(monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     with pytest.raises(SceneAdaptError, match=r"Could not download.*--weights none"):
         create_model("light-resnet10t", 3)
+
+
+def test_an_endless_hub_timeout_becomes_one_that_the_system_can_wait_for(monkeypatch):
+    monkeypatch.setattr(hub, "HF_HUB_ETAG_TIMEOUT", 10**9)
+    create_model("light-resnet10t", 3, "none")
+    assert 1000 * hub.HF_HUB_ETAG_TIMEOUT < 2**31  # poll takes milliseconds, as a C int

@@ -26,8 +26,8 @@ FASTEST = "Folder, libspng or libjpeg-turbo"
 CROPS_A_FRAME = 4
 CROP_SIDES = {real.GTA5: 512, real.KITTI: 256, real.CARLA: 384}  # a JPEG file is decoded whole
 
-Arrays = tuple[Pixels, ...]  # an image and its label
-Reader = Callable[[], Iterable[Arrays]]
+type Arrays = tuple[Pixels, ...]  # an image and its label
+type Reader = Callable[[], Iterable[Arrays]]
 
 
 def webdataset_reader(pairs: list[real.Pair], path: Path) -> Reader:

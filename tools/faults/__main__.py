@@ -31,6 +31,8 @@ def tallies(options: argparse.Namespace, root: Path) -> Iterator[Tally]:
             kills = round(options.kills * job.share / sum(each.share for each in jobs))
             yield interruptions.kills(kills, random)
             yield interruptions.full_disks(options.full_disks, random, options.mount)
+    if options.only not in "shards":
+        return
     yield damage("Flipped byte", flip, options.flips, random, root / "damaged")
     yield damage("Truncation", truncate, options.truncations, random, root / "damaged")
 
@@ -43,7 +45,9 @@ def main() -> None:
     parser.add_argument("--flips", type=int, default=1500)
     parser.add_argument("--truncations", type=int, default=200)
     parser.add_argument("--method", default="self-training", help="to train with")
-    parser.add_argument("--only", default="", metavar="WORD", help="such as training or capture")
+    parser.add_argument(
+        "--only", default="", metavar="WORD", help="such as training, capture or shards"
+    )
     parser.add_argument("--no-mount", dest="mount", action="store_false", help="never try a tmpfs")
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"  # more only spin, at these sizes

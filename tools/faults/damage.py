@@ -16,7 +16,7 @@ from sa_datasets.shards import Shard
 from tests.generated import info, street
 from tools.faults.tally import Failure, Tally
 
-Harm = Callable[[bytes, Random], tuple[bytes, str]]  # the harmed file, and what was done
+type Harm = Callable[[bytes, Random], tuple[bytes, str]]  # the harmed file, and what was done
 
 
 def flip(content: bytes, random: Random) -> tuple[bytes, str]:

@@ -20,7 +20,7 @@ from tools.faults.tally import Failure
 
 CARLA_FRAMES = 12
 
-Result = dict[str, object]
+type Result = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -98,9 +98,10 @@ def prepared_jobs(root: Path, method: str) -> Iterator[list[Job]]:
     shards = "shard-*.h5"
     jobs = [
         Job("conversion", convert, datasets, shards, 0.4),
-        Job("training", [*train, *tiny.split()], run, "checkpoint.safetensors", 0.2),
         Job("minitown capture", [*minitown.split(), "--workers", "1"], datasets, shards, 0.2),
     ]
+    if find_spec("torch"):  # the environment that has CARLA's client may not
+        jobs.append(Job("training", [*train, *tiny.split()], run, "checkpoint.safetensors", 0.2))
     with ExitStack() as stack:
         if find_spec("carla"):
             os.environ["CARLA_CACHE_DIR"] = str(root / "carla-cache")

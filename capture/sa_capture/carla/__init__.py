@@ -7,9 +7,10 @@ from sa_datasets.errors import SceneAdaptError
 
 if find_spec("carla") is None:
     raise SceneAdaptError(
-        "The CARLA client is not installed. It is published for Python 3.11 and 3.12 on x86-64 "
-        f"Linux and Windows; this is Python {sys.version.split()[0]} on {sys.platform}. Install "
-        "SceneAdapt under one of those, or use the built-in simulator with --sim minitown."
+        "The CARLA client is not installed. It is published for Python up to 3.12 on x86-64 "
+        f"Linux and Windows; this is Python {sys.version.split()[0]} on {sys.platform}. Run "
+        "`make carla` in the checkout and use .venv-carla/bin/sa-capture, or use the built-in "
+        "simulator with --sim minitown."
     )
 
 from sa_capture.carla.simulation import Carla

@@ -29,7 +29,7 @@ _RGB_ATTRIBUTES = {
 }
 _DEPTH_RANGE = 1000.0  # metres, over 24 bits
 
-Images = dict[tuple[str, str], Any]  # by view name and channel
+type Images = dict[tuple[str, str], Any]  # by view name and channel
 
 
 class Cameras:

@@ -15,7 +15,7 @@ from sa_capture.servers import Server, ServerError, ServerLostError
 from sa_capture.weather import Weather
 from sa_datasets.files import read_json, write_json
 
-Release = tuple[int, int, int]
+type Release = tuple[int, int, int]
 
 _GREETING_SECONDS = 4.0
 _LOADING_TIMEOUTS = 6  # loading a town may take this many times the usual limit

@@ -79,7 +79,7 @@ class Light:
         )
         colour = _mix(colour, self._clouds * (1 - 0.1 * noise), cover)
         halo: Floats = 0.7 * np.maximum(dot(view, self.towards_sun), 0) ** 32
-        return colour + self.sun * halo
+        return np.asarray(colour + self.sun * halo)
 
     def scattered(self, seen: Surfaces, openness: Floats | float, lamplight: Floats) -> Floats:
         """The light that leaves surfaces where the sun does not reach them."""
@@ -102,7 +102,8 @@ class Light:
 
     def direct(self, seen: Surfaces) -> Floats:
         """What the sun adds where nothing is in its way."""
-        return self.albedo(seen) * self.sun * np.maximum(dot(seen.normal, self.towards_sun), 0)
+        facing = np.maximum(dot(seen.normal, self.towards_sun), 0)
+        return np.asarray(self.albedo(seen) * self.sun * facing)
 
     def albedo(self, seen: Surfaces) -> Floats:
         """Rain darkens whatever it can lie on."""

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[Any]  # float32 throughout, which NumPy's stubs lose in arithmetic
+type Floats = NDArray[Any]  # float32 throughout, which NumPy's stubs lose in arithmetic
 
 TEXELS = 256  # along a texture's side
 TILE = 4.0  # metres after which a texture repeats

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from sa_capture.minitown.materials import Floats, Paint
 from sa_capture.minitown.streets import Line
 
-Span = tuple[float, float]
-Point = tuple[float, float, float]
+type Span = tuple[float, float]
+type Point = tuple[float, float, float]
 
 # The columns of Mesh.paint.
 ALBEDO, TAG, TEXTURE, GLOSS, GLOW, INSTANCE = slice(0, 3), 3, 4, 5, 6, 7

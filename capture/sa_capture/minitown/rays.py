@@ -40,7 +40,7 @@ class Surfaces(NamedTuple):
     @property
     def lifted(self) -> Floats:
         """Points from which new rays can start without meeting the surface itself."""
-        return self.point + 0.02 * self.normal
+        return np.asarray(self.point + 0.02 * self.normal)
 
     @property
     def mirrored_view(self) -> Floats:

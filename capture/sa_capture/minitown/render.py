@@ -29,7 +29,7 @@ _UPSIDE_DOWN = np.array([[1], [1], [-1]], np.float32)
 
 
 def _cells(metres: Floats) -> Floats:
-    return metres / np.float32(_CELL) + _CELLS // 2
+    return np.asarray(metres / np.float32(_CELL) + _CELLS // 2)
 
 
 def _map(outlines: Iterable[Line], blur: float) -> NDArray[np.uint8]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Line = NDArray[Any]  # a polyline of places, x + yj
+type Line = NDArray[Any]  # a polyline of places, x + yj
 
 REACH = 160.0  # metres from the junction to the end of every street
 LANE = 1.8  # from a street's centre line to the middle of a lane

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sa_datasets.histograms import count_values
 from sa_datasets.sample import IGNORE, Pixels
 
-Costs = NDArray[np.float32]
+type Costs = NDArray[np.float32]
 
 # Each class's nominal colour, then the shaded ones that MSS's authors list. Building complements
 # (4) are too close to buildings to be told apart, and count as such, as in the authors' scripts.

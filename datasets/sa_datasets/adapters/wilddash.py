@@ -20,7 +20,7 @@ LAYOUT = "images/NAME.jpg with panoptic/NAME.png and panoptic.json"
 
 _AGREED_IDS = range(39)  # the same in both class lists that the makers publish
 
-Segments = dict[int, int | str]  # each segment's class id, or its category if that is unknown
+type Segments = dict[int, int | str]  # each segment's class id, or its category if that is unknown
 
 
 def recognises(source: Source) -> bool:

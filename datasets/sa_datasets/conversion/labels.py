@@ -15,7 +15,7 @@ from sa_datasets.taxonomies import Taxonomy
 from sa_datasets.taxonomies.taxonomy import Colour
 
 # Readers travel to workers: use a module's function, or a `functools.partial` of one.
-LabelReader = Callable[[SourceFile, Taxonomy], Pixels]
+type LabelReader = Callable[[SourceFile, Taxonomy], Pixels]
 
 _VALUES_SHOWN = 4
 

@@ -17,7 +17,7 @@ _CELL = 20  # pixels of that size
 _MIN_CONTRAST = 1.0  # grey levels a pixel; flatter cells hold only noise
 _MIN_CELLS = 4
 
-Edges = NDArray[np.complex64]
+type Edges = NDArray[np.complex64]
 
 
 def edges(image: Pixels) -> Edges:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from sa_datasets.camera import Camera
 from sa_datasets.conversion.images import Picture, decode_image, dimensions
@@ -12,9 +12,6 @@ from sa_datasets.conversion.source import BadFileError, SourceFile
 from sa_datasets.conversion.videos import OpenVideos
 from sa_datasets.sample import Pixels, Sample
 from sa_datasets.taxonomies import Taxonomy
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 
@@ -130,14 +127,14 @@ def frames_in(entries: Iterable[Entry]) -> list[AnyFrame]:
     return [entry for entry in entries if not isinstance(entry, Skipped)]
 
 
-def spread(items: Sequence[T], count: int) -> list[T]:
+def spread[T](items: Sequence[T], count: int) -> list[T]:
     """Up to `count` items at even steps, the first and the last among them."""
     if len(items) <= count:
         return list(items)
     return [items[step * (len(items) - 1) // (count - 1)] for step in range(count)]
 
 
-def readable(items: Iterable[T], read: Callable[[T], R]) -> Iterator[R]:
+def readable[T, R](items: Iterable[T], read: Callable[[T], R]) -> Iterator[R]:
     """Look into a few files while planning. Bad ones are reported later, with their frames."""
     for item in items:
         with suppress(BadFileError):

@@ -17,7 +17,7 @@ from sa_datasets.spreadsheets import plain
 from sa_datasets.taxonomies import Taxonomy
 
 # The first row and column of a box, and which of its pixels a shape covers.
-Patch = tuple[int, int, NDArray[np.bool_]]
+type Patch = tuple[int, int, NDArray[np.bool_]]
 
 BACKGROUND = "background"  # the class, if the table has it, of pixels in no shape
 IGNORED = "ignore"  # as LabelMe's "__ignore__" reads without its underscores
@@ -110,8 +110,8 @@ def _coco_patches(segmentation: Any, size: tuple[int, int]) -> list[Patch]:
     if sum(lengths) != size[0] * size[1]:
         raise ValueError("a run-length mask differs in size from its image")
     covered = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(size, order="F")
-    rows, columns = (np.flatnonzero(covered.any(axis=axis)) for axis in (1, 0))
-    if not rows.size:
+    rows, columns = (np.flatnonzero(covered.any(axis=axis)).tolist() for axis in (1, 0))
+    if not rows:
         return []
     return [
         (rows[0], columns[0], covered[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].copy())

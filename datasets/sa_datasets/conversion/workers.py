@@ -9,7 +9,7 @@ import cv2
 from sa_datasets.conversion.jobs import ShardJob
 from sa_datasets.processes import usable_cores
 
-Advance = Callable[[int], None]  # by so many frames
+type Advance = Callable[[int], None]  # by so many frames
 
 
 def run_in_threads(jobs: Sequence[ShardJob], workers: int | None, advance: Advance) -> None:

@@ -11,7 +11,7 @@ from sa_datasets.sample import Sample
 from sa_datasets.taxonomies import Taxonomy
 
 # From a sample with its stored ids, its part and its name: pictures by relative path, image first.
-Pictures = Callable[[Sample, str, str], Mapping[str, NDArray[Any]]]
+type Pictures = Callable[[Sample, str, str], Mapping[str, NDArray[Any]]]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ blosc2.set_releasegil(True)
 # In the header of a Blosc2 chunk: README_CHUNK_FORMAT.rst of c-blosc2.
 _FLAGS, _STORED_RAW, _FIRST_FILTER = 2, 0x02, 16
 
-Bytes = NDArray[np.uint8]  # (rows, columns, bytes of a pixel)
+type Bytes = NDArray[np.uint8]  # (rows, columns, bytes of a pixel)
 
 
 class Packed(NamedTuple):

@@ -21,7 +21,7 @@ from sa_datasets.sample import DatasetInfo, Sample, Window
 from sa_datasets.shards import layout
 from sa_datasets.shards.layout import CHANNELS, FIELDS, Channel, Header, digest
 
-Record = tuple[int, int, int]  # offset, length, hash
+type Record = tuple[int, int, int]  # offset, length, hash
 
 
 class Shard:

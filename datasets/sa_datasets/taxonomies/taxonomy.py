@@ -15,7 +15,7 @@ from sa_datasets.taxonomies.vocabulary import CONCEPTS, VOID_WORDS, concepts_of,
 
 IGNORE = 255
 
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 
 class Role(StrEnum):
