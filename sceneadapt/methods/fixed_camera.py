@@ -2,7 +2,7 @@
 
 What does not move has one label for all frames. That map is pooled from clear frames, which so
 teach the nights and the fog. Where a source saw the same place, its labels are carried across;
-where none did, DINOv2 guides. A model of the empty scene tells where something is passing.
+elsewhere DINOv2 guides. A model of the empty scene tells where something is passing.
 """
 
 from typing import ClassVar
@@ -23,8 +23,9 @@ from sceneadapt.streams import Crops
 from sceneadapt.task import Task
 
 _POOL_AT = (0.25, 0.5, 0.75)  # shares of the steps
+_SAME_PLACE = 0.3  # share of the picture with carried labels
 _PASSING = 3.0  # usual errors of the empty scene's model, at which it favours neither side
-_EMPTY = 0.1  # the chance of something passing, below which the map is taught
+_EMPTY = 0.03  # the chance of something passing, below which the map is taught
 
 
 class FixedCamera(MeanTeacher):
@@ -79,17 +80,20 @@ class FixedCamera(MeanTeacher):
 
     def after_step(self, step: int) -> None:
         super().after_step(step)
-        task = self.task
-        if self.options["pool"] and step in [
-            int(share * task.settings.steps) for share in _POOL_AT
-        ]:
-            predictor = Predictor(self.teacher.eval(), task.taxonomy, task.settings.short_side)
-            for stretch, frames in enumerate(self.survey.clear_frames.tolist()):
+        due = [int(share * self.task.settings.steps) for share in _POOL_AT]
+        if self.options["pool"] and step in due:
+            for stretch, guide in enumerate(self.survey.guide):
                 # In a new place the teacher knows only what the guide's map taught it.
-                if not self.survey.guide[stretch].any():
-                    shares = (predictor.scores(task.target[n].image).softmax(dim=0) for n in frames)
-                    pooled = sum(resize(each[None], self.static.shape[2:])[0] for each in shares)
-                    self._set_map(stretch, torch.as_tensor(pooled), snaps=2, sharpness=1)
+                if self.survey.carried[stretch].sum(dim=0).mean() >= _SAME_PLACE or not guide.any():
+                    both = (self._pooled_teacher(stretch) + 0.02) * (guide + 0.01)
+                    self._set_map(stretch, both, snaps=2, sharpness=1)
+
+    def _pooled_teacher(self, stretch: int) -> Tensor:
+        """(classes, H, W) mean probabilities over the stretch's clear frames."""
+        task, frames = self.task, self.survey.clear_frames[stretch].tolist()
+        predictor = Predictor(self.teacher.eval(), task.taxonomy, task.settings.short_side)
+        shares = (predictor.scores(task.target[n].image).softmax(dim=0)[None] for n in frames)
+        return torch.cat([resize(each, self.static.shape[2:]) for each in shares]).mean(dim=0)
 
     def _set_map(self, stretch: int, shares: Tensor, snaps: int, sharpness: float) -> None:
         if self.options["snap"]:

@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 
 _MOST_STRETCHES = 8
 _POOLED_FRAMES = 8
-_SAME_PLACE = 0.3  # share of the picture with carried labels, from which the guide is not asked
 
 
 class Survey(NamedTuple):
@@ -35,7 +34,7 @@ class Survey(NamedTuple):
     backgrounds: Tensor  # (stretches, 3, H, W)
     lighting: Tensor  # see `fit_lighting`
     carried: Tensor  # (stretches, classes, H, W) labels of sources that saw the same place
-    guide: Tensor  # as `carried`: DINOv2's opinion, or zeros where it was not asked
+    guide: Tensor  # as `carried`: DINOv2's opinion, or zeros if it is turned off
 
 
 def survey_target(task: Task) -> Survey:
@@ -50,10 +49,8 @@ def survey_target(task: Task) -> Survey:
     views = [sample_stretch(target, stretch, size) for stretch in _longest(found) or [np.arange(1)]]
     backgrounds = as_input(torch.from_numpy(np.stack([view.background for view in views])))
     carried = _carried(task, views)
-    unfamiliar = (carried.sum(dim=1).mean(dim=(1, 2)) < _SAME_PLACE).nonzero().flatten().tolist()
-    guide = torch.zeros_like(carried)
-    if found and unfamiliar and guide_frames(task):
-        guide[unfamiliar] = _guided(task, [views[n] for n in unfamiliar], backgrounds[unfamiliar])
+    asked = found and guide_frames(task)
+    guide = _guided(task, views, backgrounds) if asked else torch.zeros_like(carried)
     return Survey(
         stretch_of,
         torch.tensor([_clear(view, _POOLED_FRAMES) for view in views]),

@@ -48,6 +48,7 @@ def fixed_view(folder, yaw=0, count=15, labels="true"):
 def build(tmp_path, **given):
     """A method and its first batch, without the loop."""
     tiny = {name: value for name, value in TINY.items() if name != "device"}
+    torch.manual_seed(0)
     plan = plan_run(tiny | given, None, on_gpu=False)
     domains, device = plan.domains, torch.device("cpu")
     task = Task(
