@@ -37,7 +37,9 @@ def pair(data_root):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_losses_reach_the_right_networks(tmp_path, pair, name):
-    method, batch = build(tmp_path, method=name, batch_size=1, **pair)
+    # An untrained teacher is sure of nothing.
+    options = {"confidence": 0} if "confidence" in METHODS[name].defaults else {}
+    method, batch = build(tmp_path, method=name, batch_size=1, options=options, **pair)
     reached = {}
     for term, loss in method.losses(batch, 0).items():
         method.zero_grad()
