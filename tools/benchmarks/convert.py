@@ -110,7 +110,7 @@ def best_costs(format_name: str, source: Path) -> list[Cost]:
 @click.command(help=__doc__)
 @click.option("--samples", type=click.Path(exists=True, path_type=Path))
 @click.option("--datumaro", metavar="PYTHON")
-@click.option("--frames", "count", default=48, help="Frames of each conversion.")
+@click.option("--frames", "count", default=144, help="Frames of each conversion.")
 def main(samples: Path | None, datumaro: str | None, count: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root, frames = Path(scratch), street_frames(samples)

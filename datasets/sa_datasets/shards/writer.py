@@ -78,7 +78,7 @@ class ShardWriter:
             if tiles := encoded.tiles.get(channel.array):
                 array = self._grown(channel, row["height"], row["width"])
                 for tile in tiles:
-                    origin = (len(self), tile.top, tile.left, 0)[: array.ndim]
+                    origin = (len(self), tile.top, tile.left, 0)[: 3 + len(channel.pixel)]
                     array.id.write_direct_chunk(origin, tile.chunk)
                     written.append((channel.array, tile._replace(chunk=b"")))
         if jpeg := encoded.jpeg:
