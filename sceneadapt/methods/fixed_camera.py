@@ -72,7 +72,9 @@ class FixedCamera(MeanTeacher):
         passing = odds.sigmoid()[:, None]
         still = _among(static + teacher / 100, ~self.moving)
         # A car that is once taught as road is never found again, so in doubt nothing is taught.
-        joint = passing * _among(teacher, self.moving) + (passing < _EMPTY) * still
+        # The teacher alone is seldom that sure, and would end up teaching nothing but cars.
+        empty = passing < (_EMPTY if self.options["background"] else 0.5)
+        joint = passing * _among(teacher, self.moving) + empty * still
         return torch.where((stretches >= 0)[:, None, None, None], joint, teacher)
 
     def paste_chances(self) -> Tensor:

@@ -113,6 +113,8 @@ def test_a_car_that_the_teacher_misses_is_not_taught_as_road(data_root, monkeypa
     taught = built.opinion(batch["target"], step=0).amax(dim=1) >= built.options["confidence"]
     assert not taught[:, 12:20, 12:20].any()
     assert taught[:, :4].all()
+    built.options = {**built.options, "background": 0}
+    assert (built.opinion(batch["target"], step=0)[:, road] > 0.9).all()
 
 
 def test_snapping_moves_a_border_onto_the_edge():
